@@ -18,20 +18,18 @@ def compare_scores(
     scores: Sequence[np.ndarray],
     baselines: Sequence[np.ndarray],
     *,
-    relative: bool = False,
     rows: np.ndarray | slice = slice(None),
     **options: Any,
 ) -> Interval:
     """AUC-RC of ``scores`` minus that of ``baselines``, which hold one array for each record.
 
-    ``relative`` gives it as a share of the baselines' mean AUC-RC. ``rows`` chooses among
-    the test rows, and ``options`` go to ``paired_bootstrap``.
+    ``rows`` chooses among the test rows. ``options``, such as ``relative``, go to
+    ``paired_bootstrap``.
     """
     require_repeats(records)
     errors = np.array([record.errors() for record in records])[:, rows]
     first, second = np.array(scores)[:, rows], np.array(baselines)[:, rows]
-    interval = paired_bootstrap(first, second, errors, **options)
-    return interval.relative_to(mean_auc_rc(second, errors)) if relative else interval
+    return paired_bootstrap(first, second, errors, **options)
 
 
 def compare_methods(
@@ -59,8 +57,6 @@ def compare_models(
     method: str,
     baselines: Sequence[Record],
     baseline_method: str,
-    *,
-    relative: bool = False,
     **options: Any,
 ) -> Interval:
     """A method on one experiment's models minus a method on another's, seed by seed.
@@ -77,16 +73,13 @@ def compare_models(
         )
     require_repeats(first)
     require_repeats(second)
-    scores = [method_score(record, baseline_method) for record in second]
-    errors = [record.errors() for record in second]
-    interval = paired_bootstrap(
+    return paired_bootstrap(
         [method_score(record, method) for record in first],
-        scores,
+        [method_score(record, baseline_method) for record in second],
         [record.errors() for record in first],
-        baseline_errors=errors,
+        baseline_errors=[record.errors() for record in second],
         **options,
     )
-    return interval.relative_to(mean_auc_rc(scores, errors)) if relative else interval
 
 
 def ensemble_of(records: Sequence[Record], method: str = "smp") -> tuple[np.ndarray, np.ndarray]:

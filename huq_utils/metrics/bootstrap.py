@@ -33,13 +33,6 @@ class Interval:
             return "held"
         return "did not hold" if self.low > 0 else "inconclusive"
 
-    def relative_to(self, whole: float) -> "Interval":
-        """The same difference as a share of a positive amount; NaN if that is 0."""
-        scale = 1 / whole if whole > 0 else np.nan
-        return Interval(
-            self.estimate * scale, self.low * scale, self.high * scale, self.draws * scale
-        )
-
     def __format__(self, spec: str) -> str:
         numbers = (self.estimate, self.low, self.high)
         return "{} [{}, {}]".format(*(_keeping_sign(number, spec or ".3g") for number in numbers))
@@ -52,6 +45,7 @@ def paired_bootstrap(
     *,
     baseline_errors: ArrayLike | None = None,
     coverage: float | None = None,
+    relative: bool = False,
     n_resamples: int = 2000,
     confidence: float = 0.95,
     seed: int = 0,
@@ -62,7 +56,8 @@ def paired_bootstrap(
     rows and seeds with replacement, the same for both scores, and averages over the seeds.
     Give ``baseline_errors`` when the baseline belongs to another classifier. With ``coverage``,
     the number of errors among that share of most certain rows takes the place of AUC-RC.
-    Raises ``ValueError`` if the shapes differ.
+    ``relative`` divides by the baseline's mean, within each resample; where that is 0, the
+    result is NaN and the resample is left out. Raises ``ValueError`` if the shapes differ.
 
     >>> errors = [0] * 80 + [1] * 20
     >>> paired_bootstrap(errors, [0.5] * 100, errors).verdict
@@ -89,21 +84,25 @@ def paired_bootstrap(
     first = [_Ranking(*run) for run in zip(scores, wrong, strict=True)]
     second = [_Ranking(*run) for run in zip(base_scores, base_wrong, strict=True)]
 
-    def differences(row_counts: np.ndarray) -> np.ndarray:
-        pairs = zip(first, second, strict=True)
-        return np.stack(
-            [a.loss(row_counts, coverage) - b.loss(row_counts, coverage) for a, b in pairs], axis=-1
+    def change(row_counts: np.ndarray, seed_shares: np.ndarray) -> np.ndarray:
+        losses, base_losses = (
+            np.array([ranking.loss(row_counts, coverage) for ranking in side])
+            for side in (first, second)
         )
+        difference = ((losses - base_losses) * seed_shares).sum(axis=0)
+        if not relative:
+            return difference
+        whole = (base_losses * seed_shares).sum(axis=0)
+        return difference / np.where(whole > 0, whole, np.nan)
 
     rng = np.random.default_rng(seed)
     block = max(BLOCK_VALUES // n_rows, 1)
-    means = []
+    values = [change(np.ones((n_rows, 1), dtype=np.int32), np.full((n_seeds, 1), 1 / n_seeds))]
     for start in range(0, n_resamples, block):
         size = min(block, n_resamples - start)
-        by_seed = differences(draw_counts(rng, size, n_rows))
-        means.append((by_seed * draw_counts(rng, size, n_seeds).T).mean(axis=1))
-    estimate = differences(np.ones((n_rows, 1), dtype=np.int32)).mean()
-    return _percentiles(float(estimate), np.concatenate(means), confidence)
+        row_counts = draw_counts(rng, size, n_rows)
+        values.append(change(row_counts, draw_counts(rng, size, n_seeds) / n_seeds))
+    return interval_of(np.concatenate(values), confidence)
 
 
 def mean_interval(intervals: Iterable[Interval], *, confidence: float = 0.95) -> Interval:

@@ -79,7 +79,21 @@ def test_the_mean_of_four_independent_intervals_is_half_as_wide():
     mean = mean_interval([one] * 4)
     assert mean.estimate == pytest.approx(one.estimate)
     assert mean.high - mean.low == pytest.approx((one.high - one.low) / 2, rel=0.1)
-    assert mean_interval([one.relative_to(0.5)]).low == pytest.approx(2 * one.low)
-    assert np.isnan(one.relative_to(0).estimate)
     with pytest.raises(ValueError, match="same number of resamples"):
         mean_interval([])
+
+
+def test_a_relative_change_is_divided_within_each_resample():
+    rng = np.random.default_rng(0)
+    scores, errors = rng.random((2, 200)), rng.random((2, 200)) < [[0.05], [0.4]]
+    # However rows and seeds are drawn, a model without errors removes all of the area.
+    flawless = paired_bootstrap(scores, scores, 0 * errors, baseline_errors=errors, relative=True)
+    assert (flawless.estimate, flawless.low, flawless.high) == pytest.approx((-1, -1, -1))
+
+
+def test_a_relative_change_needs_a_baseline_with_errors():
+    scores = np.arange(10)
+    assert np.isnan(paired_bootstrap(scores, -scores, [0] * 10, relative=True).estimate)
+    one_error = paired_bootstrap(scores, -scores, scores == 9, relative=True)
+    assert np.isnan(one_error.draws).any()
+    assert -1 < one_error.low < one_error.high < 0
