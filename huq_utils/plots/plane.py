@@ -22,8 +22,11 @@ def plot_error_plane(
     require_same_rows(epistemic=e, aleatoric=a, errors=wrong)
     x, y = (100 * rankdata(score) / len(score) for score in (e, a))
     ax = axes_or_new(ax)
-    ax.scatter(x[~wrong], y[~wrong], s=7, color="#BBBBBB", linewidths=0, label="right")
-    ax.scatter(x[wrong], y[wrong], s=16, color="black", marker="x", linewidths=0.9, label="wrong")
+    # Crosses that overlap would make any corner look all wrong.
+    size = min(16, 16 * (1000 / len(x)) ** 0.75)
+    ax.scatter(x[~wrong], y[~wrong], s=0.7 * size, color="#BBBBBB", linewidths=0, label="right")
+    cross = {"marker": "x", "linewidths": 0.22 * size**0.5}
+    ax.scatter(x[wrong], y[wrong], s=size, color="black", label="wrong", **cross)
     ax.set(
         xlabel=f"Epistemic: {names[0]} percentile",
         ylabel=f"Aleatoric: {names[1]} percentile",
@@ -31,5 +34,5 @@ def plot_error_plane(
         ylim=(-2, 102),
         aspect="equal",
     )
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, markerscale=1.6)
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, markerscale=6.4 / size**0.5)
     return ax

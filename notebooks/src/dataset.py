@@ -35,7 +35,13 @@ from huq_utils.experiments import (
     results_table,
 )
 from huq_utils.notebook import claim, in_words, listed, say, show, spread, table
-from huq_utils.plots import plot_error_plane, plot_intervals, plot_risk_coverage, use_book_style
+from huq_utils.plots import (
+    panels,
+    plot_error_plane,
+    plot_intervals,
+    plot_risk_coverage,
+    use_book_style,
+)
 
 use_book_style()
 
@@ -75,11 +81,21 @@ if len(published):
 if dataset == "sample":
     say("> The sample is our own, model-labelled comments. What follows is a demo, not a result.")
 
-validation_rate = np.mean([record.errors("validation").mean() for record in seeds])
-if errors.mean() > 1.5 * validation_rate:
+classes = np.array(first.label_names)[first.table()["label"]]
+recall = pd.Series(1 - errors.mean(axis=0)).groupby(classes).mean()
+if len(missed := recall[recall < 0.25]):
+    say(f"""
+        **The model has hardly learned some classes.** It is right on
+        {listed(f"{share:.0%} of *{name}*" for name, share in missed.items())}.
+    """)
+validation = pd.concat(r.table("validation").assign(wrong=r.errors("validation")) for r in seeds)
+if errors.mean() > 1.5 * validation["wrong"].mean():
+    rates = validation.groupby("label")["wrong"].mean()
     say(f"""
         **The test rows are harder than the validation rows**, with {errors.mean():.1%} errors
-        against {validation_rate:.1%}. HUQ is tuned on an easier task than the one it is judged on.
+        against {validation["wrong"].mean():.1%}. With the test set's shares of the classes, the
+        validation rows would have {first.table()["label"].map(rates).mean():.1%}. HUQ is tuned on
+        an easier task than the one it is judged on.
     """)
 seen = np.mean([record.table()["in_training"].mean() for record in seeds])
 if seen > 0.02:
@@ -92,20 +108,29 @@ if cut > 0.02:
 # ## Risk against coverage
 #
 # Each score sorts the test rows, and we accept the most certain first.
-# [The risk](selective_classification.ipynb) is the error rate among the accepted rows.
+# [The risk](selective_classification.ipynb) is the error rate among the accepted rows. SR, the
+# softmax response, scores ambiguity. MD, DDU and RDE are
+# [three measures of unfamiliarity](aleatoric_epistemic.ipynb), and HUQ joins one of them to SR.
 
 # %%
+bases = ["MD", "DDU", "RDE"]
 scores = {method: [method_score(record, method) for record in seeds] for method in METHODS}
 curves = {method: list(map(risk_coverage, scores[method], errors)) for method in METHODS}
+areas = results_table(seeds).groupby("method", sort=False)["auc_rc"]
+means = areas.mean()
 
 # %% tags=["hide-input"]
-shown = ["SR", "MD", "DDU", "RDE", "HUQ-MD"]
+best = means.filter(like="HUQ").idxmin()
+shown = list(dict.fromkeys(["SR", "MD", "DDU", "RDE", "HUQ-MD", best]))
+ax = plot_risk_coverage({method: curves[method] for method in shown}, start=0.05)
+ax.set_ylim(bottom=0.9 * min(line.get_ydata().min() for line in ax.lines))
 show(
-    plot_risk_coverage({method: curves[method] for method in shown}, start=0.05),
-    alt=f"Risk-coverage curves of five scores on {first.title}, which meet at an error rate of "
-    f"{errors.mean():.0%} at full coverage.",
-    caption=f"Lower is better{'; each curve is the mean over seeds' * several}. Where HUQ-MD "
-    f"follows SR, it is drawn on top of it. {source}.",
+    ax,
+    alt=f"Risk-coverage curves of {listed(shown)} on {first.title}, which meet at an error rate "
+    f"of {errors.mean():.0%} at full coverage.",
+    caption=f"Lower is better{'; each curve is the mean over seeds' * several}. Of the three "
+    f"hybrids, {best} has the smallest area. Where a hybrid follows SR, it is drawn on top of it. "
+    f"{source}.",
 )
 risk = {name: np.mean([curve.risk_at(1 - review) for curve in curves[name]]) for name in shown}
 caught = {name: np.mean([curve.errors_caught(review) for curve in curves[name]]) for name in shown}
@@ -125,15 +150,12 @@ k = np.arange(1, n + 1)
 by_hand = (np.cumsum(errors[0][np.argsort(scores["SR"][0], kind="stable")]) / k).sum()
 np.testing.assert_allclose(by_hand, auc_rc(scores["SR"][0], errors[0], ties="order"))
 
-areas = results_table(seeds).groupby("method", sort=False)["auc_rc"]
-
 # %% tags=["hide-input"]
 columns = {"ours": areas.apply(spread)}
 for name, rows in published.set_index("method").groupby("model"):
     cells = rows.apply(lambda row: f"{row['auc_rc']:,.1f} ± {row['std']:,.1f}", axis=1)
     columns[f"published {name}"] = cells.reindex(METHODS)
 table(pd.DataFrame(columns).rename_axis("AUC-RC"))
-means = areas.mean()
 say(f"""
     Ours: {source}{"; ± is the deviation over seeds" * several}. A random order would score
     {errors.sum(axis=1).mean():,.0f}. The lowest mean is {means.idxmin()}'s, and the highest
@@ -142,9 +164,25 @@ say(f"""
 if len(published):
     say(f"""
         The published models have 110 million parameters and were tested on
-        {published["n"].max():,} rows. AUC-RC depends on how many errors a model makes, and on how
-        sure it is of them, so compare down a column before you compare across.
+        {published["n"].max():,} rows, with six seeds. The authors also train again on all training
+        rows after tuning, and [rank within the test batch](ablations.ipynb). AUC-RC depends on how
+        many errors a model makes, so compare the patterns within each column:
     """)
+    sides = published.pivot_table("auc_rc", "method", "model").add_prefix("published ")
+    sides.insert(0, "ours", means)
+    changes = {
+        "MD against SR": sides.loc["MD"] / sides.loc["SR"],
+        **{
+            f"HUQ-{b} against its better base": sides.loc[f"HUQ-{b}"] / sides.loc[[b, "SR"]].min()
+            for b in bases
+        },
+    }
+    table((pd.DataFrame(changes).T - 1).map("{:+z.1%}".format).rename_axis("change in AUC-RC"))
+    if changes["MD against SR"]["ours"] > 0.1 + changes["MD against SR"].drop("ours").max():
+        say("""
+            **Our MD is much weaker, beside SR, than the published one.** So a hybrid has less to
+            add to SR here than it had in the paper.
+        """)
     their_sr = published.query("method == 'SR'")["auc_rc"].min()
     if means["SR"] < 0.75 * their_sr:
         say(f"""
@@ -162,7 +200,6 @@ claim(means["SR"] < errors.sum(axis=1).mean(), "SR is better than a random order
 # for both scores.
 
 # %%
-bases = ["MD", "DDU", "RDE"]
 gaps = {
     (base, other): compare_methods(seeds, f"HUQ-{base}", other)
     for base in bases
@@ -170,49 +207,63 @@ gaps = {
 }
 
 # %% tags=["hide-input"]
-ax = plot_intervals({f"HUQ-{base} − {other}": gap for (base, other), gap in gaps.items()})
-ax.figure.set_figheight(3)
+figure, axes = panels(["Against its epistemic base", "Against SR"], height=1.9, sharey=True)
+plot_intervals({f"HUQ-{base}": gaps[base, base] for base in bases}, ax=axes[0])
+plot_intervals({f"HUQ-{base}": gaps[base, "SR"] for base in bases}, ax=axes[1])
 show(
-    ax,
+    figure,
     alt="Six intervals against a line at zero: each hybrid minus its epistemic base, and minus SR. "
     "The text below gives the outcomes.",
-    caption="95% paired intervals. Left of zero HUQ is better; a hollow dot is inconclusive.",
+    caption="95% paired intervals, on two scales. Left of zero HUQ is better; a dot is hollow "
+    "where its interval includes zero.",
 )
 outcomes = {
     (base, other): f"**{in_words(gap)} {other}**" + f" ({gap:+.1f})" * (gap.low < gap.high)
     for (base, other), gap in gaps.items()
 }
 say("\n".join(f"- HUQ-{b} is {outcomes[b, b]}, and {outcomes[b, 'SR']}." for b in bases))
-if not several:
-    say("With one seed, these intervals leave out the luck of training.")
+if any(gaps[b, "SR"].high < 0 and means[f"HUQ-{b}"] > 0.99 * means["SR"] for b in bases):
+    say("""
+        A gain of under 1% can be clear and yet of no use. If no familiar row happens to be wrong,
+        moving those rows forward wins a little in every resample.
+    """)
+say(
+    f"With {len(seeds)} seeds, such intervals are [somewhat too narrow](limitations.ipynb). Do not "
+    "lean on one that ends near zero."
+    if several
+    else "With one seed, these intervals leave out the luck of training."
+)
 
 # %% [markdown]
 # ## What HUQ chose
 #
-# [HUQ](huq_step_by_step.ipynb) gives the weight α to SR's rank and the rest to MD's, except among
-# the share β of most familiar rows. Each seed tunes these on its own validation rows.
+# [HUQ](huq_step_by_step.ipynb) gives the weight α to SR's rank and the rest to the epistemic
+# score's. The share β of most *familiar* rows is ranked by SR alone and accepted first, except for
+# the *ambiguous* ones, whose SR lies above the share γ of all rows. Each seed tunes the three on
+# its own validation rows. A dash for γ means that every value did equally well.
+
 
 # %% tags=["hide-input"]
-tuned = [fit_huq(record, "MD") for record in seeds]
+def choice_of(huq):
+    tried = huq.search_.query("alpha == @huq.alpha_ and beta == @huq.beta_") if huq.tuned_ else None
+    gamma = "–" if tried is None or np.ptp(tried["auc_rc"]) < 1e-9 else f"{huq.gamma_:.2f}"
+    return f"{huq.alpha_:.1f}, {huq.beta_:.2f}, {gamma}"
+
+
+tuned = {base: [fit_huq(record, base) for record in seeds] for base in bases}
 choices = pd.DataFrame(
-    {
-        "α": [huq.alpha_ for huq in tuned],
-        "β": [huq.beta_ for huq in tuned],
-        "γ": [huq.gamma_ if huq.beta_ else np.nan for huq in tuned],
-        "validation errors": [int(record.errors("validation").sum()) for record in seeds],
-    },
+    {f"HUQ-{base}: α, β, γ": list(map(choice_of, tuned[base])) for base in bases},
     index=pd.Index([record.run.seed for record in seeds], name="seed"),
 )
-table(choices, digits=2)
-alpha = choices["α"]
+choices["validation errors"] = [int(record.errors("validation").sum()) for record in seeds]
+table(choices, prose=True)
+alpha = pd.Series([huq.alpha_ for huq in tuned["MD"]])
 if alpha.eq(0).all() or alpha.eq(1).all():
-    say(f"The mix gives all its weight to {'SR' if alpha.any() else 'MD'} here.")
+    say(f"HUQ-MD's mix gives all its weight to {'SR' if alpha.any() else 'MD'} here.")
 elif 0.3 < alpha.mean() < 0.7:
-    say("The mix uses both scores here.")
+    say("HUQ-MD's mix uses both scores here.")
 else:
-    say(f"The mix leans on {'SR' if alpha.mean() > 0.5 else 'MD'} here.")
-if choices["β"].eq(0).any():
-    say("Where β is 0, no row is familiar or ambiguous, and γ has no effect.")
+    say(f"HUQ-MD's mix leans on {'SR' if alpha.mean() > 0.5 else 'MD'} here.")
 if np.ptp(alpha) > 0.45:
     say(f"""
         The seeds disagree, from {alpha.min():g} to {alpha.max():g}: about
@@ -252,7 +303,7 @@ found = pd.DataFrame(
         },
     }
 )
-table(found.rename_axis(f"in the top {review:.0%} of"))
+table(found.rename_axis(f"in the top {review:.0%} of{' (all seeds)' * several}"))
 only = {name: errors[corners[f"{name} only"]].sum() / len(seeds) for name in ("SR", "MD")}
 say(f"""
     The rank correlation of the two scores is {spearmanr(md, sr).statistic:.2f} in the figure. Where
@@ -271,31 +322,33 @@ beat_both = [
 ]
 md_alone = compare_methods(seeds, "MD", "SR", relative=True)
 beat_base = [base for base in bases if gaps[base, base].high < 0]
-lift = caught["HUQ-MD"] / review
+perfect = np.mean(review / np.maximum(errors.mean(axis=1), review))
+gained, possible = caught["HUQ-MD"] - review, perfect - review
 answer = (
-    "A score finds most of the errors."
-    if caught["HUQ-MD"] > 0.75
-    else "A score helps, but many errors slip through."
-    if lift > 1.5
-    else "SR and MD find the errors little better than chance."
+    "A score finds most of the errors that can be found."
+    if gained > 0.75 * possible
+    else "A score helps, but is far from perfect."
+    if gained > 0.25 * possible
+    else "The scores find the errors little better than chance."
 )
-copies_sr = all(gaps[base, "SR"].low == gaps[base, "SR"].high == 0 for base in bases)
-mixing = (
-    "The search dropped the epistemic scores: each hybrid is SR."
-    if copies_sr
-    else f"Adding SR clearly improved {listed(beat_base, empty='none of the epistemic scores')}."
+verdict = (
+    f"**A hybrid clearly beats both of its bases:** {listed(beat_both)}."
+    if beat_both
+    else "**No hybrid clearly beats both of its bases.**"
 )
+if all(huq.alpha_ == 1 for fits in tuned.values() for huq in fits):
+    verdict += " Every search gave SR all the weight."
+elif beat_base and not beat_both:
+    verdict += f" HUQ improves on {listed(beat_base)}, by coming close to SR."
 unseen = errors[corners["neither"]].sum() / max(errors.sum(), 1)
 say(f"""
     - **{answer}** Reviewing {review:.0%} of the rows catches {caught["HUQ-MD"]:.0%} of the errors
       with HUQ-MD, {caught["SR"]:.0%} with SR and {caught["MD"]:.0%} with MD. A random choice
-      catches {review:.0%}.
-    - By AUC-RC, MD alone is {in_words(md_alone)} SR ({md_alone:+.0%}).
-    - With {"these seeds" if several else "this one seed"}, {listed(beat_both, empty="no hybrid")}
-      clearly beat both bases.
-    - {mixing}
-    - {unseen:.0%} of the errors escape both SR's top {review:.0%} and MD's. No mix of the
-      two is likely to send those to a person.
+      catches {review:.0%}, and a perfect score {perfect:.0%}.
+    - **MD alone is {in_words(md_alone)} SR**, by AUC-RC ({md_alone:+.0%}).
+    - {verdict}
+    - {unseen:.0%} of the errors lie outside both SR's top {review:.0%} and MD's. At that budget, no
+      mix of the two is likely to send them to a person.
 """)
 
 # %% [markdown]
@@ -306,7 +359,7 @@ say(f"""
 
 # %% tags=["solution"]
 sent = (rankdata(scores["HUQ-MD"], axis=1) > (1 - review) * n).mean(axis=0)
-by_class = pd.Series(sent).groupby(np.array(first.label_names)[first.table()["label"]]).mean()
+by_class = pd.Series(sent).groupby(classes).mean()
 say(f"""
     The share runs from {by_class.min():.0%} for *{by_class.idxmin()}* to {by_class.max():.0%} for
     *{by_class.idxmax()}*. One threshold for all rows does not promise one burden for all classes.

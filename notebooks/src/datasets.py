@@ -42,8 +42,8 @@ experiments = by_dataset(everything, profile, required=True)
 # their AUC-RC against the published one.
 #
 # The models are *fitted* on 80% of the paper's training rows. The other 20% are *validation* rows,
-# on which HUQ is tuned. The *test* rows are the same for every seed. The sizes below correspond to
-# the paper's Table 7.
+# on which HUQ is tuned. The *test* rows are the same for every seed. The paper's Table 7 gives the
+# sizes before any splitting or subsampling; its test sizes below follow from the authors' code.
 
 # %% tags=["hide-input"]
 paper_sizes = load_published("shift").set_index("dataset")
@@ -107,6 +107,7 @@ tweets = [
         {
             "split": split,
             "agreement": agreement(record.table(split)),
+            "label": record.table(split)["label"],
             "wrong": record.errors(split),
             "SR": method_score(record, "SR", split),
         }
@@ -139,13 +140,20 @@ if twitter:
         f"are validation rows. {describe_records(twitter)}.",
     )
     easy, hard = (tweets.query("split == @split") for split in ("validation", "test"))
+    hate, rates = twitter[0].label_names.index("hate"), easy.groupby("label")["wrong"].mean()
     disputed = twitter[0].info["data"]["sizes"]["test"]
     say(f"""
         The raters disagreed on
         {disputed / (disputed + twitter[0].info["data"]["full_train_size"]):.0%} of all tweets.
         Where they agreed, the model is wrong {easy["wrong"].mean():.1%} of the time; where they did
-        not, {hard["wrong"].mean():.1%}. Its softmax expects only {hard["SR"].mean():.1%}, having
-        never been shown a disputed tweet. And many of those "errors" side with one of the raters.
+        not, {hard["wrong"].mean():.1%}. Its softmax expects only {hard["SR"].mean():.1%}. And many
+        of those "errors" side with one of the raters.
+
+        Disagreement is not the only cause. Raters seldom agree on hate speech, so it is
+        {easy["label"].eq(hate).mean():.0%} of the unanimous tweets and
+        {hard["label"].eq(hate).mean():.0%} of the disputed ones. The model misses {rates[hate]:.0%}
+        of it even where they agree. That change in the classes alone would raise the error rate to
+        {hard["label"].map(rates).mean():.1%}.
     """)
     claim(easy["agreement"].min() == 1 > hard["agreement"].max(), "Only test tweets are disputed.")
     claim(hard["wrong"].mean() > 2 * hard["SR"].mean(), "SR expects far too few errors there.")
@@ -158,7 +166,8 @@ else:
 # t-SNE places rows on a plane so that neighbours in the model's features stay neighbours. Distances
 # between clusters mean nothing, but *mixing* does: where two colours share a patch, the model sees
 # no difference between texts that were labelled differently. We put a number on it, the share of a
-# point's nearest neighbours that carry another label.
+# point's nearest neighbours that carry another label. Chance would give $1 - \sum_c p_c^2$, for
+# classes with the shares $p_c$.
 
 # %%
 maps = {
@@ -175,12 +184,13 @@ def mixing(rows, columns=("tsne_x", "tsne_y")):
 
 
 mixed = pd.Series({record.title: mixing(rows) for record, rows in maps.items()})
+class_shares = {r.title: rows["label"].value_counts(normalize=True) for r, rows in maps.items()}
+chance = pd.Series({title: 1 - (p**2).sum() for title, p in class_shares.items()})
 
 # %% tags=["hide-input"]
 if maps:
-    figure, axes = panels(
-        [f"{title}: {share:.0%} mixed" for title, share in mixed.items()], height=2.9
-    )
+    titles = [f"{t}\n{share:.0%} mixed, {chance[t]:.0%} by chance" for t, share in mixed.items()]
+    figure, axes = panels(titles, height=3.1)
     for ax, (record, rows) in zip(axes, maps.items(), strict=True):
         n_classes = len(record.label_names)
         toxic, warm = record.info["data"]["toxic_labels"], iter(["#D55E00", "#000000"])
@@ -213,8 +223,9 @@ if maps:
     error_rate = pd.Series({record.title: record.errors().mean() for record in maps})
     say(f"""
         {mixed.idxmin()} falls into clean clusters: {mixed.min():.0%} of a point's neighbours have
-        another label. The most mixed are {listed(mixed.nlargest(3).index)}. Mixing follows the
-        model's error rate closely (rank correlation
+        another label. Nearest to chance are
+        {listed((mixed / chance).nlargest(3).index)}. Mixing follows the model's
+        error rate closely (rank correlation
         {mixed.corr(error_rate, method="spearman"):.2f}), and that is a warning: the map shows what
         *this model* cannot separate. Ambiguous texts look like that, and so does a weak model.
     """)
