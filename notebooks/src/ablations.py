@@ -114,7 +114,8 @@ for row, (title, seeds) in zip(axes, experiments.items(), strict=True):
         for record in seeds:
             chosen = getattr(tuned[record], f"{name}_")
             ax.plot(values, sweeps[record, name], color=COLOURS["HUQ-MD"], linewidth=1, alpha=0.7)
-            ax.plot(chosen, sweeps[record, name][values.index(chosen)], "ko", markersize=4)
+            if name != "gamma" or tuned[record].beta_:
+                ax.plot(chosen, sweeps[record, name][values.index(chosen)], "ko", markersize=4)
 for ax, label in zip(
     axes[-1], ["α: weight of SR", "β: familiar share", "γ: clear share"], strict=True
 ):
@@ -125,13 +126,16 @@ show(
     alt="A row of three panels for each data set. The lines for alpha rise or fall steeply; those "
     "for beta move less, and nearly all for gamma are flat.",
     caption="Our runs, drawn like the paper's Figures 3 and 6 to 8. One line for each seed, with a "
-    "dot at the value that validation chose. The panels of a row share their scale.",
+    "dot at the value that validation chose; with β = 0, γ has no effect and no dot. The "
+    "panels of a row share their scale.",
 )
-rows, regions = {}, {}
+rows, regions, mixing_gain = {}, {}, {}
 for title, seeds in experiments.items():
     at_choice = [sweeps[r, "alpha"][ALPHAS.index(tuned[r].alpha_)] for r in seeds]
     swing = {name: np.mean([np.ptp(sweeps[r, name]) for r in seeds]) for name in grids}
     lowest = np.mean([sweeps[r, "alpha"].min() for r in seeds])
+    curve = np.mean([sweeps[r, "alpha"] for r in seeds], axis=0)
+    mixing_gain[title] = 1 - curve.min() / curve[[0, -1]].min()
     whole = [huq_variant(r, tuned[r]) for r in seeds]
     mix_only = [huq_variant(r, fit_huq(r, beta=0, gamma=1)) for r in seeds]
     regions[title] = compare_scores(seeds, whole, mix_only, relative=True)
@@ -150,14 +154,22 @@ say("""
 """)
 table(effects)
 median = effects.iloc[:, :4].astype(float).median().to_numpy()
-regions_gain = mean_interval(regions.values())
+regions_gain, dips = mean_interval(regions.values()), pd.Series(mixing_gain)
 say(f"""
     **α is the parameter that matters**, as the paper says. On the median set it moves AUC-RC by
     {median[0]:.0f}%, where β moves it by {median[1]:.1f}% and γ by {median[2]:.1f}%. Validation
     finds a good α: on the median set its choice is {median[3]:.1f}% above the best in hindsight.
-    The last column switches the regions off and tunes α again. On average the whole of HUQ is
-    {in_words(regions_gain)} that plain mix ({regions_gain:+.1%}).
+
+    But most of that range is the gap between MD and SR, not a gain from mixing. The paper finds
+    the best α strictly between 0 and 1 on 7 of its 8 sets. Our mean curve has such a dip on
+    {(dips > 0).sum()} of {len(dips)}, and it lies over 1% below both ends on
+    {listed(dips.index[dips > 0.01], empty="no set")}.
+
+    The last column switches the regions off and tunes α again; it is exactly 0 where every seed
+    chose β = 0. On average the whole of HUQ is {in_words(regions_gain)} that plain mix
+    ({regions_gain:+.1%}).
 """)
+claim(100 * dips.median() < median[0] / 2, "Mixing gains less than half of α's range.")
 claim(median[0] > 2 * max(median[1:3]), "α matters much more than β or γ.")
 claim(median[3] < 3, "On the median set, the chosen α is within 3% of the best.")
 claim(regions_gain.high > 0, "The regions do not improve on a plain mix.")
@@ -219,9 +231,9 @@ apart = max(modes, key=lambda title: abs(modes[title].estimate))
 modes["mean"] = mean_interval(modes.values())
 table(pd.Series({t: f"{gap:+.1%}" for t, gap in modes.items()}).to_frame("reference against batch"))
 say(f"""
-    On average, reference ranks are {in_words(modes["mean"])} batch ranks. The two modes can part by
+    On average, reference ranks change AUC-RC by {modes["mean"]:+.1%}. The two modes can part by
     much only where test scores are distributed unlike validation scores. They are furthest apart on
-    {apart}.
+    {apart}, at {modes[apart].estimate:+.1%}.
 """)
 claim(abs(modes["mean"].estimate) < 0.02, "The rank mode changes AUC-RC by under 2% on average.")
 
@@ -270,20 +282,34 @@ show(
     caption="HUQ-MD tuned on 30, 100, 300 and 1,000 validation rows, against all of them. Each "
     "point is the mean of about ten draws.",
 )
-few, many = subsets.query("errors < 10")["loss"], subsets.query("errors >= 50")["loss"]
-say(f"""
-    With fewer than 10 errors to tune on, AUC-RC is {few.mean():.1%} higher on average, and in one
-    draw of ten {few.quantile(0.9):.0%} or more. With 50 or more it is {many.mean():.1%} higher. An
-    accurate model therefore needs *more* validation rows than a poor one.
+bands = pd.cut(
+    subsets["errors"], [-1, 0, 9, 49, np.inf], labels=["0", "1–9", "10–49", "50 or more"]
+)
+losses = (100 * subsets["loss"]).groupby(bands, observed=True)
+by_band = {
+    "draws": losses.size(),
+    "sets": subsets.groupby(bands, observed=True)["set"].nunique(),
+    "mean change (%)": losses.mean(),
+    "median (%)": losses.median(),
+    "90th percentile (%)": losses.quantile(0.9),
+}
+table(pd.DataFrame(by_band).rename_axis("validation errors"))
+say("""
+    With no error there is nothing to tune on: HUQ warns, and uses MD alone. With a handful, most
+    draws do little harm and some do much. With fifty the risk is small, though only the harder sets
+    reach that many in these subsets. An accurate model needs *more* rows than a poor one.
 """)
-claim(many.mean() < 0.02 < few.mean(), "Fifty validation errors are enough, and ten are too few.")
+few, many = (subsets["loss"][bands == band] for band in ("1–9", "50 or more"))
+claim(many.mean() < 0.02 < few.mean(), "Fifty validation errors are enough, and nine are too few.")
+claim(few.median() < 0.03 < few.quantile(0.9), "With a handful of errors, some draws do harm.")
 
 # %% [markdown]
 # ## Spectral normalisation and training length
 #
-# These need other models. Each is compared with the standard model of the same seed, and each score
-# is judged on its own model's errors. First, without
-# [spectral normalisation](fine_tuning.ipynb), which the paper uses to help the density scores.
+# These need other models. Each is compared with the standard model of the same seed, so "standard"
+# can have fewer seeds here than elsewhere. Each score is judged on its own model's errors. First,
+# without [spectral normalisation](fine_tuning.ipynb), which the paper uses to help the density
+# scores.
 
 
 # %% tags=["hide-input"]
@@ -319,7 +345,13 @@ without_norm = against_standard(f"{profile}-no-sn", "not normalised")
 densities = [gap for (_, method), gap in without_norm.items() if method in ("MD", "DDU", "RDE")]
 if densities:
     helped = sum(gap.low > 0 for gap in densities)
-    say(f"The normalisation clearly helps a density score in {helped} of {len(densities)} cases.")
+    sizes = [gap.estimate for gap in densities]
+    say(f"""
+        Without it the density scores change by {min(sizes):+.0%} to {max(sizes):+.0%}, and
+        {helped} of those {len(densities)} changes are clear. That leans the paper's way, but these
+        seeds cannot confirm it. We did not look into the cause of any change in SR.
+    """)
+    claim(np.median(sizes) > 0, "The density scores are mostly worse without the normalisation.")
 
 # %% [markdown]
 # Second, for as many epochs as the paper trains ELECTRA. A model that is trained for long grows
@@ -389,8 +421,8 @@ if rows:
 # ## Take-aways
 #
 # - Tune α. In our runs the familiar and ambiguous regions did not improve on a plain mix of ranks.
-# - SR and entropy do equally well. So do the two rank modes, but only reference ranks allow
-#   [a guarantee](guarantee.ipynb).
+# - SR and entropy do about equally well. So do the two rank modes, unless the test rows are
+#   shifted, but only reference ranks allow [a guarantee](guarantee.ipynb).
 # - Compare scores at the training length that you will use. It can matter as much as the score.
 # - Count validation *errors*, not rows, and aim for fifty or more.
 #
@@ -414,14 +446,13 @@ say(f"Of {len(moves)} runs, {np.sum(moves > 0.001)} move by over 0.1%, at most {
 # **2.** Why is γ's line nearly always flat? Count the test rows that fall in each region.
 
 # %% tags=["solution"]
-places = pd.Series(
-    np.concatenate(
-        [huq.region(method_score(r, "MD"), method_score(r, "SR")) for r, huq in tuned.items()]
-    )
-)
+active = {record: huq for record, huq in tuned.items() if huq.beta_}
+regions_of = [huq.region(*(method_score(r, m) for m in ("MD", "SR"))) for r, huq in active.items()]
+places = pd.Series(np.concatenate(regions_of or [["mixed"]]))
 say(f"""
-    Of {len(places):,} scored rows, {(places == "familiar").mean():.1%} are familiar, and
-    {(places == "ambiguous").sum()} rows are ambiguous. Close calls lie between the classes, far
-    from every class mean, so MD hardly ever counts them among its most familiar rows.
+    First, {len(tuned) - len(active)} of the {len(tuned)} runs chose β = 0, which leaves γ nothing
+    to divide. In the others {(places == "familiar").mean():.1%} of the rows are familiar, and
+    {(places == "ambiguous").mean():.1%} ambiguous. Close calls lie between the classes, far from
+    every class mean, so MD hardly ever counts them among its most familiar rows.
 """)
 claim((places == "ambiguous").mean() < 0.005, "The ambiguous region is almost empty.")

@@ -90,7 +90,7 @@ for number, base in enumerate(bases, start=1):
         rows[title] = dict(results[title].groupby("method")["auc_rc"].apply(spread)[trio])
         for name, theirs in published[title].set_index("method").groupby("model"):
             cells = (f"{area:.{int(area < 100)}f}" for area in theirs.loc[trio, "auc_rc"])
-            rows[title][f"published {name}"] = "\u00a0/\u00a0".join(cells)
+            rows[title][f"published {name}"] = "/".join(cells)
     table(pd.DataFrame(rows).T.rename_axis(f"Table {number}"))
 
 # %% tags=["hide-input"]
@@ -149,13 +149,20 @@ for ax, pair in zip(axes, gaps, strict=True):
     ax.set_xlabel("")
     ax.xaxis.set_major_locator(MaxNLocator(4))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+axes[1].set_xlim(-0.1, 0.1)
+cut = [
+    f"HUQ-{base} on {title}, {gap:+.0%}"
+    for base in bases
+    for title, gap in gaps[base, "SR"].items()
+    if max(-gap.low, gap.high) > 0.1
+]
 figure.supxlabel("Change in AUC-RC (left of zero, HUQ is better)", fontsize=11)
 show(
     figure,
     alt="Six panels of intervals, one line for each data set. Against its epistemic base HUQ is "
     "mostly left of zero. Against SR most intervals are close to zero.",
-    caption="95% paired intervals over test rows and seeds; a hollow dot is inconclusive. Where a "
-    "set has one seed, its interval covers the test rows only, and is too narrow.",
+    caption="95% paired intervals over test rows and seeds; a dot is hollow where its interval "
+    f"includes zero. The right column ends at ±10%, which cuts off {'; '.join(cut) or 'nothing'}.",
 )
 paper = load_published().pivot_table("auc_rc", ["model", "dataset"], "method")
 ours = pd.DataFrame({t: r.groupby("method")["auc_rc"].mean() for t, r in results.items()}).T
@@ -165,29 +172,49 @@ for base in bases:
     clear[base] = [t for t in experiments if max(gaps[base, o][t].high for o in (base, "SR")) < 0]
     lowest, theirs = (means[hybrid] < means[[base, "SR"]].min(axis=1) for means in (ours, paper))
     median = np.median([gap.estimate for gap in gaps[base, "SR"].values()])
+    over_base, over_sr = (
+        (paper[hybrid] / paper[o] - 1).groupby("model").mean() for o in (base, "SR")
+    )
     summary[hybrid] = {
         "mean Δ against its base": f"{averages[base, base]:+.1%}",
+        "… published, against its base": " / ".join(map("{:+.1%}".format, over_base)),
         "mean Δ against SR": f"{averages[base, 'SR']:+.1%}",
+        "… published, against SR": " / ".join(map("{:+.1%}".format, over_sr)),
         "median Δ against SR": f"{median:+z.1%}",
         "lower mean than both": f"{lowest.sum()} of {len(lowest)}",
-        "… published BERT": f"{theirs['BERT'].sum()} of 8",
-        "… published ELECTRA": f"{theirs['ELECTRA'].sum()} of 8",
+        "… published, of 8": f"{theirs['BERT'].sum()} / {theirs['ELECTRA'].sum()}",
         "clearly better than both": f"{len(clear[base])} of {len(experiments)}",
     }
 table(pd.DataFrame(summary))
-best = min(experiments, key=lambda title: gaps["MD", "SR"][title].estimate)
+beat_both = [f"HUQ-{base} on {title}" for base in bases for title in clear[base]]
 say(f"""
+    The published pairs are for BERT / ELECTRA, over the paper's eight sets.
+
     Read the two columns of the figure apart. **On the left, HUQ is insurance.** An epistemic score
     alone can be much worse than SR, and the search notices and moves away from it. **On the right,
-    most gains are small.** On average {
-    listed(f"HUQ-{b} is {in_words(averages[b, 'SR'])} SR" for b in bases)
-}. A mean can rest on one set, so read it beside the median. HUQ-MD's largest gain is on {best} ({
-    gaps["MD", "SR"][best]:+.0%}). A hybrid clearly
-    beats both of its bases in these cases: {
-    listed(f"HUQ-{b} on {title}" for b in bases for title in clear[b])
-}. The paper counts a win wherever the mean is lowest. That is a weaker test than an
-    interval, so the table gives both.
+    most gains are small.** On average,
+    {listed(f"HUQ-{b} is {in_words(averages[b, 'SR'])} SR" for b in bases)}. A hybrid clearly beats
+    both of its bases in these cases: {listed(beat_both)}. The paper counts a win wherever the mean
+    is lowest. That is a weaker test than an interval, so the table gives both.
 """)
+if "ParaDetox" in experiments and len(experiments) > 1:
+    rest = {
+        base: mean_interval(gap for t, gap in gaps[base, "SR"].items() if t != "ParaDetox")
+        for base in bases
+    }
+    their_gains = (paper["HUQ-MD"] / paper["SR"] - 1).unstack("model").mean(axis=1)
+    sr = results["ParaDetox"].query("method == 'SR'")["auc_rc"]
+    say(f"""
+        **The means against SR owe much to ParaDetox, ours and the paper's.** Without it ours are
+        {listed(f"{gap:+.1%} for HUQ-{base}" for base, gap in rest.items())}. The paper's HUQ-MD
+        changes AUC-RC by {their_gains["paradetox"]:+.0%} there, and by
+        {their_gains.drop("paradetox").mean():+.1%} on its other sets. Its SR is weak on that set,
+        at {listed(f"{area:.1f}" for area in paper["SR"].loc[:, "paradetox"])}. Our seeds have
+        {listed(f"{area:.1f}" for area in sr)}: with so few errors, a handful of confident ones can
+        decide the area. So a hybrid has less to repair in our models.
+    """)
+    claim(sr.mean() < paper["SR"].loc[:, "paradetox"].min(), "Our SR is stronger on ParaDetox.")
+    claim(all(rest[b].estimate > averages[b, "SR"].estimate for b in bases), "ParaDetox leads.")
 for base in bases:
     claim(averages[base, base].high < 0, f"HUQ-{base} is better than {base} on average.")
     claim(averages[base, "SR"].estimate > -0.1, f"HUQ-{base} gains under 10% on SR on average.")
@@ -199,7 +226,8 @@ for base in bases:
 # within a CPU's reach with nothing scaled down: BERT-base on ToxiGen, with the published settings
 # and procedure. That is: tune HUQ with a model fitted on 80% of the rows, train again on all of
 # them, and rank within the test batch. Two things differ, for speed: batches hold texts of like
-# length, and training multiplies in 16 bits where the processor can.
+# length, and training multiplies in 16 bits where the processor can. We also leave out
+# [two rules that only the authors' code has](scorecard.ipynb).
 
 # %% tags=["hide-input"]
 say(describe_missing(everything, "paper-bert"))
@@ -250,7 +278,7 @@ for seeds in ensembles.values():
 against_ensemble, rows = {}, {}
 for title, seeds in ensembles.items():
     score, own_errors = ensemble_of(seeds)
-    against_ensemble[title] = compare_with_ensemble(seeds, "HUQ-MD")
+    against_ensemble[title] = [compare_with_ensemble(seeds, f"HUQ-{base}") for base in bases]
     theirs = published[title].query("model == @reference").set_index("method")["auc_rc"]
     rows[title] = {
         "M": str(len(seeds)),
@@ -259,20 +287,22 @@ for title, seeds in ensembles.items():
             [score] * len(seeds), [r.errors() for r in seeds]
         ),
         "ensemble, its own errors": auc_rc(score, own_errors),
-        "HUQ-MD's Δ, on a member's errors": f"{against_ensemble[title]:+.1%}",
+        "HUQ-MD's Δ, on a member's errors": f"{against_ensemble[title][0]:+.1%}",
         f"published Δ, {reference}": f"{theirs['HUQ-MD'] / theirs['DE-SMP'] - 1:+.1%}"
         if len(theirs)
         else np.nan,
     }
 if rows:
     table(pd.DataFrame(rows).T.rename_axis("AUC-RC"))
-    better = [title for title, gap in against_ensemble.items() if gap.high < 0]
-    worse = [title for title, gap in against_ensemble.items() if gap.low > 0]
+    better = [title for title, trio in against_ensemble.items() if min(g.high for g in trio) < 0]
+    worse = [title for title, trio in against_ensemble.items() if min(g.low for g in trio) > 0]
     say(f"""
-        HUQ-MD clearly beats the ensemble on {listed(better, empty="no set")}, and clearly loses to
-        it on {listed(worse)}. Where each seed draws its own training subsample (ParaDetox,
+        The paper finds its best hybrid ahead of the ensemble on ParaDetox, 20 Newsgroups and SST-5.
+        Here no hybrid clearly beats it on any set, and all three clearly lose to it on
+        {listed(worse, empty="none")}. Where each seed draws its own training subsample (ParaDetox,
         ImplicitHate and Jigsaw), the ensemble has also seen more rows than any one member.
     """)
+    claim(not better, "No hybrid clearly beats the ensemble.")
 if alone := [title for title in experiments if title not in ensembles]:
     say(f"One seed makes no ensemble, which leaves out {listed(alone)}.")
 
@@ -306,7 +336,7 @@ for name, plain in plain_models.items():
         against_sr.append(compare_models(nets, "Selector", plain, "SR", coverage=coverage))
         counted = {
             "plain SR": (twins, "SR"),
-            "SelectiveNet's SR": (nets, "SR"),
+            "the net's SR": (nets, "SR"),
             "selector": (nets, "Selector"),
         }
         cells = [theirs.get((name, coverage, m)) for m in ("SR", "SelectiveNet SR", "Selector")]
@@ -315,20 +345,26 @@ for name, plain in plain_models.items():
                 column: np.mean([accepted_errors(record, method, coverage) for record in seeds])
                 for column, (seeds, method) in counted.items()
             },
+            "at random": coverage * np.mean([net.errors().sum() for net in nets]),
             "selector minus plain SR": f"{against_sr[-1]:+.0f}",
-            "published ELECTRA": "\u00a0/\u00a0".join(f"{c:.0f}" for c in cells if c) or np.nan,
+            "published ELECTRA": "/".join(f"{c:.0f}" for c in cells if c) or np.nan,
         }
 say(describe_missing(everything, *profiles))
 if rows:
-    table(pd.DataFrame(rows).T.rename_axis(["errors accepted", "coverage"]), digits=0)
+    table(pd.DataFrame(rows).T.rename_axis(["errors", "coverage"]), digits=0)
     verdicts = [gap.verdict for gap in against_sr]
     say(f"""
         Against a plain model's SR, the selector is clearly better in {verdicts.count("held")} of
-        {len(verdicts)}, and clearly worse in {verdicts.count("did not hold")}. Each row is one
-        seed, with the plain model's rate and epochs; the authors searched those for each coverage.
-        As in their runs, SelectiveNet has no spectral normalisation. The published counts are in
-        the order of our three columns.
+        these {len(verdicts)} rows, and clearly worse in {verdicts.count("did not hold")}. The paper
+        finds it behind too; its counts are in the order of our first three columns. *At random* is
+        what SelectiveNet would accept with no score at all. A selector near that count has learned
+        nothing of use at its coverage.
+
+        This is no last word on the method. Each row is one seed, with the plain model's rate and
+        epochs, where the authors searched those for each coverage. And as in their runs, it has no
+        spectral normalisation, which [helps the plain model's SR on ParaDetox](ablations.ipynb).
     """)
+    claim(verdicts.count("held") < verdicts.count("did not hold"), "The selector is behind SR.")
 
 # %% [markdown]
 # ## What it costs
@@ -376,9 +412,12 @@ claim(costs["HUQ-MD (%)"].max() < 5, "HUQ-MD adds less than 5% to the forward pa
 # %% [markdown]
 # ## Take-aways
 #
-# - HUQ's large gains are over an epistemic score used alone. Over plain SR most are small.
+# - With our small, briefly trained model, HUQ's large gains are over an epistemic score used alone.
+#   Over plain SR most are small, and smaller than the paper's.
 # - It costs almost nothing, so the reason to use it is that you need not know in advance which
 #   kind of score suits your data.
+# - No hybrid clearly beat an ensemble, which costs a model for each member. SelectiveNet did not
+#   repay its extra training.
 # - Judge a difference by a paired interval. A count of lowest means flatters small gaps.
 #
 # Next: [which parts of HUQ matter](ablations.ipynb).

@@ -22,6 +22,7 @@ import re
 
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy.special import softmax
 from scipy.stats import percentileofscore
 
 from huq_utils import load_probe, load_records
@@ -59,6 +60,7 @@ test, own = (
 )
 sentences["even mix"] = percentileofscore(test, own, kind="strict")
 
+sentences["sure"] = softmax(record.logits("sample"), axis=1).max(axis=1)
 sentences["flagged"] = np.isin(record.predictions("sample"), record.info["data"]["toxic_labels"])
 sentences["wrong"] = sentences["flagged"] != (sentences["label"] == 1)
 
@@ -73,7 +75,8 @@ def examples(rows, by, count=shown):
     text = top["text"].map(lambda words: re.sub(r"([\\`*_<>$\[\]])", r"\\\1", words))
     columns = [*methods, "even mix"]
     cells = top[columns].round().astype(int).astype(object).assign(prediction=verdict)
-    table(cells.set_index(text.rename("sentence"))[["prediction", *columns]])
+    cells["p"] = top["sure"].map("{:.3f}".format)
+    table(cells.set_index(text.rename("sentence"))[["prediction", "p", *columns]])
 
 
 figure, ax = plt.subplots(figsize=(4.8, 4.8))
@@ -95,8 +98,8 @@ say(f"""
     The model disagrees with the given label on {sentences["wrong"].mean():.0%} of the sentences.
     Their median MD percentile is {sentences["MD"].median():.0f}, where its own test rows have 50:
     our sentences are not a draw from its data, and many were written to be hard. Its HUQ gives SR
-    the weight α = {huq.alpha_:g}. The tables add an untuned *even mix*, with α = 0.5, and ✓ means
-    that the prediction matches the label.
+    the weight α = {huq.alpha_:g}. The tables add an untuned *even mix*, with α = 0.5. In them ✓
+    means that the prediction matches the label, and *p* is its probability.
 """)
 if huq.alpha_ in (0, 1):
     say(f"""
@@ -131,8 +134,9 @@ lead = sentences["MD"] - sentences["SR"]
 examples(sentences, by=lead)
 
 # %% [markdown]
-# SR furthest above MD: the call is closer than the features alone would suggest. In both tables
-# HUQ's percentile shows which of the two it listens to.
+# SR furthest above MD: the model is less sure than is usual for such features. A percentile is
+# relative: where a model is nearly certain of most rows, even a high *p* ranks as doubt. In both
+# tables HUQ's percentile shows which of the two it listens to.
 
 # %% tags=["hide-input"]
 examples(sentences, by=-lead)

@@ -99,20 +99,19 @@ ax.plot(shares, f1_of_guessing(shares), color="#999999", linewidth=1.5, label="g
 ax.plot(paper["share"], paper["f1"], "kD", markerfacecolor="none", label="published, ELECTRA")
 ax.plot(shift["test share"], shift["F1"], "o", color="#0072B2", label="ours")
 ax.plot(shift["test share"], shift["F1 on noise"], "x", color="#D55E00", label="pure noise")
-ax.annotate(
-    "Twitter",
-    paper.loc["twitter", ["share", "f1"]],
-    (-7, -3),
-    textcoords="offset points",
-    ha="right",
-)
+ax.vlines(shift["test share"], shift["F1 on noise"], shift["F1"], color="#BBBBBB", lw=0.8, zorder=0)
+apart = shift[shift["F1"] - shift["F1 on noise"] > 0.1]
+named = [("Twitter", paper.loc["twitter", ["share", "f1"]]), *apart.iloc[:, :2].iterrows()]
+for title, point in named:
+    ax.annotate(title, tuple(point), (-7, -3), textcoords="offset points", ha="right", fontsize=9)
 ax.set(xlabel="Test rows as a share of all rows", ylabel="The discriminator's F1")
 ax.legend(loc="upper left")
 show(
     figure,
     alt="F1 against the share of test rows. The line for guessing is zero up to one half and then "
     "jumps to two thirds. All published points but Twitter lie close to it.",
-    caption="The paper's Table 4, against the sizes of the sets.",
+    caption="The paper's Table 4 and our own F1, against the sizes of the sets. A thin line joins "
+    "each of our sets to its control on noise.",
 )
 published_f1 = {t: paper["f1"].get(s[0].run.dataset, np.nan) for t, s in experiments.items()}
 table(shift.assign(**{"published F1": published_f1}).rename_axis("train against test"), digits=2)
@@ -145,11 +144,9 @@ for title, seeds in experiments.items():
     gain[title] = 100 * (1 - mean["HUQ-DDU"] / mean[["SR", "DDU"]].min())
 answer = pd.DataFrame({"shift: ROC-AUC": clean, "HUQ-DDU's gain on its better base (%)": gain})
 table(answer.sort_values("shift: ROC-AUC", ascending=False), digits=2)
-say(f"""
-    By cuts of our own choosing, the shift is large (above 0.6) in
-    {listed(clean.index[clean > 0.6], empty="no set")}, and slight (above 0.55) in
-    {listed(clean.index[clean.between(0.55, 0.6)], empty="no other")}.
-""")
+shifted = clean[clean > 0.55].sort_values(ascending=False)
+named = listed((f"{title} ({area:.2f})" for title, area in shifted.items()), empty="no set")
+say(f"ROC-AUC is above 0.55, a cut of our own choosing, on {named}.")
 if len(answer) > 4:
     link = spearmanr(answer)
     say(f"""
@@ -231,24 +228,24 @@ say(f"""
 # %% [markdown]
 # ## What a small model can show
 #
-# Our results come from MiniLM, a six-layer model that was pretrained to embed sentences, with one
-# learning rate and, but for one ablation, two to four epochs. The paper's models are five times its
-# size, and were tuned for each set.
+# Apart from BERT on ToxiGen, we test HUQ with MiniLM, a six-layer model that was pretrained to
+# embed sentences. It has one learning rate and, outside one ablation, two to four epochs. The
+# paper's models are five times its size, and were tuned for each set.
 #
 # - **It can show** whether HUQ's benefit carries over to a cheap model, and how the method behaves:
 #   which parameter matters, how much validation data it needs, what it costs.
 # - **It cannot show** that a published number is wrong. A claim that fails here may hold for
 #   ELECTRA, which we did not run. Only a run with the paper's own model and settings is like for
-#   like; [the scorecard](scorecard.ipynb) says which of those we have.
+#   like, and we have [one such experiment](comparison.ipynb) of its sixteen.
 # - **Short training can favour the softmax.**
 #   [Trained for as long as the paper's](ablations.ipynb), the same model has a much stronger MD on
 #   one of the two sets that we tried.
-# - **Its intervals are too narrow.** A bootstrap over a few seeds understates their spread, and
-#   where a set has one seed it reflects the test rows only. And we make many comparisons with no
-#   correction, so about one in twenty will look clear by chance where there is no difference.
+# - **Its intervals are too narrow.** A bootstrap over a few seeds understates their spread. And
+#   we make many comparisons with no correction. So where there is no difference, more than one in
+#   twenty will look clear by chance.
 # - **Nothing here is truly foreign.** Every AUC-RC here, as in the paper, is on English rows from
 #   the source of the training set. Epistemic scores are made for texts from elsewhere, which we try
-#   only in [the bias probes](bias_review.ipynb).
+#   only in [the examples](examples.ipynb) and [the bias probes](bias_review.ipynb).
 #
 # ## Ethics
 #
