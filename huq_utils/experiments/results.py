@@ -39,7 +39,8 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
             raise RecordError(f"{record.run.name} has no {method}: it ran without feature_scores")
         return record.table(split)[_STORED[method]].to_numpy(np.float64)
     if method == "Selector" and "selector" in record.table(split):
-        return 1 - record.table(split)["selector"].to_numpy(np.float64)
+        # One minus it would round the firmly rejected rows into a tie.
+        return -record.table(split)["selector"].to_numpy(np.float64)
     if method == "Toxicity" and (toxic := record.info["data"]["toxic_labels"]):
         logits = record.logits(split)
         return logsumexp(logits[:, toxic], axis=1) - logsumexp(np.delete(logits, toxic, 1), axis=1)

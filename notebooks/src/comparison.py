@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from scipy.special import softmax
+from scipy.special import logit, softmax
 
 from huq_utils import auc_rc, load_records, risk_coverage
 from huq_utils.experiments import (
@@ -328,12 +328,13 @@ def accepted_errors(record, method, coverage):
 
 profiles = [f"selective-{percent}" for percent in (70, 80, 85, 90, 95)]
 theirs = load_published("selectivenet").set_index(["dataset", "coverage", "method"])["errors"]
-plain_models, rows, against_sr = by_dataset(everything, profile), {}, []
+plain_models, rows, against_sr, gates = by_dataset(everything, profile), {}, [], []
 for name, plain in plain_models.items():
     for nets in filter(None, (by_dataset(everything, p).get(name) for p in profiles)):
         coverage = nets[0].run.settings.selective_coverage
         twins = [r for r in plain if r.run.seed in {net.run.seed for net in nets}]
         against_sr.append(compare_models(nets, "Selector", plain, "SR", coverage=coverage))
+        gates.append(logit(nets[0].table()["selector"].to_numpy(float)))
         counted = {
             "plain SR": (twins, "SR"),
             "the net's SR": (nets, "SR"),
@@ -353,6 +354,7 @@ say(describe_missing(everything, *profiles))
 if rows:
     table(pd.DataFrame(rows).T.rename_axis(["errors", "coverage"]), digits=0)
     verdicts = [gap.verdict for gap in against_sr]
+    centre = max(abs(gate.mean()) for gate in gates)
     say(f"""
         Against a plain model's SR, the selector is clearly better in {verdicts.count("held")} of
         these {len(verdicts)} rows, and clearly worse in {verdicts.count("did not hold")}. The paper
@@ -360,11 +362,18 @@ if rows:
         what SelectiveNet would accept with no score at all. A selector near that count has learned
         nothing of use at its coverage.
 
+        One likely cause shows in the selector's logits. In every run their mean is within
+        {centre:.1f} of zero, whatever the coverage. The head, like the authors', has a batch
+        normalisation before its last layer, and a short fine-tuning hardly moves the bias. So to
+        lift most rows it must sink a few, as far as {min(map(min, gates)):.0f}, and any rows that
+        are easy to tell apart will do. We did not try a head without it.
+
         This is no last word on the method. Each row is one seed, with the plain model's rate and
         epochs, where the authors searched those for each coverage. And as in their runs, it has no
         spectral normalisation, which [helps the plain model's SR on ParaDetox](ablations.ipynb).
     """)
     claim(verdicts.count("held") < verdicts.count("did not hold"), "The selector is behind SR.")
+    claim(centre < 2, "The selector's mean logit stays near zero.")
 
 # %% [markdown]
 # ## What it costs

@@ -62,6 +62,13 @@ def test_a_comparison_is_the_mean_over_seeds_on_the_chosen_rows(toxigen):
     assert gap.estimate == pytest.approx(md / sr - 1)
 
 
+def test_firmly_rejected_rows_keep_their_order(toxigen):
+    record = toxigen[0]
+    rows = record.table().head(3).assign(selector=np.float32([0.9, 1e-18, 1e-20]))
+    score = method_score(replace(record, tables={"test": rows}), "Selector")
+    assert score[0] < score[1] < score[2]
+
+
 def test_records_with_other_settings_are_not_averaged(toxigen):
     first, second = toxigen
     longer = replace(second.run, settings=replace(second.run.settings, epochs=9))

@@ -71,7 +71,7 @@ def test_a_refit_scores_validation_and_test_rows_with_different_models(tmp_path)
 
 def test_selective_net_records_its_selector(tmp_path):
     record = record_of(quick_run(selective_coverage=0.8), tmp_path)
-    assert method_score(record, "Selector") == pytest.approx(1 - record.table()["selector"])
+    assert method_score(record, "Selector") == pytest.approx(-record.table()["selector"])
 
 
 def test_other_data_is_not_mistaken_for_a_finished_run(smoke_records):
