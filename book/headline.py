@@ -1,4 +1,4 @@
-"""Writes the README's figure and table of results from the shipped records."""
+"""Writes the README's figure and tables of results from the shipped records."""
 
 import re
 
@@ -11,6 +11,7 @@ from huq_utils.experiments import (
     compare_methods,
     describe_records,
     method_score,
+    published_for,
     results_table,
 )
 from huq_utils.notebook import spread
@@ -36,20 +37,43 @@ def headline_figure() -> tuple[Figure, str]:
 
 
 def headline_table() -> str:
-    header = ["data set", "seeds", "test rows", "accuracy", *METHODS, "HUQ-MD minus SR"]
-    rows = [header, [":--"] + ["--:"] * (len(header) - 1)]
+    header = ["MiniLM-L6 on", "seeds", "test rows", "accuracy", *METHODS, "HUQ-MD minus SR"]
+    rows = [header]
     for seeds in by_dataset(load_records(), "laptop").values():
         results = results_table(seeds, METHODS)
         areas = results.groupby("method", sort=False)["auc_rc"].apply(spread)
         facts = [str(len(seeds)), f"{results['n'].max():,}", f"{results['accuracy'].mean():.1%}"]
         gap = compare_methods(seeds, "HUQ-MD", "SR")
         rows.append([seeds[0].title, *facts, *areas, f"{gap:+.1f}"])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return _markdown(rows)
+
+
+def like_for_like_table() -> str:
+    seeds = load_records(dataset="toxigen", profile="paper-bert")
+    ours = results_table(seeds, METHODS).groupby("method", sort=False)["auc_rc"].apply(spread)
+    theirs = published_for(seeds[0]).query("model == 'BERT'").set_index("method").loc[METHODS]
+    cells = [f"{row.auc_rc:.1f} ± {row.std:.1f}" for row in theirs.itertuples()]
+    gap = compare_methods(seeds, "HUQ-MD", "SR")
+    their_gap = theirs["auc_rc"]["HUQ-MD"] - theirs["auc_rc"]["SR"]
+    header = ["BERT on ToxiGen", *METHODS, "HUQ-MD minus SR"]
+    return _markdown(
+        [
+            header,
+            [f"ours, {len(seeds)} seeds", *ours, f"{gap:+.1f}"],
+            ["published", *cells, f"{their_gap:+.1f}"],
+        ]
+    )
+
+
+def _markdown(rows: list[list[str]]) -> str:
+    header, *body = rows
+    rule = [":--"] + ["--:"] * (len(header) - 1)
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *body])
 
 
 def with_headline(readme: str) -> str:
-    """The README's text with its table brought up to date."""
-    text, found = _TABLE.subn(headline_table(), readme)
+    """The README's text with its tables brought up to date."""
+    text, found = _TABLE.subn(f"{like_for_like_table()}\n{headline_table()}", readme)
     if found != 1:
         raise ValueError(f"the README needs one marked table of results, and has {found}")
     return text

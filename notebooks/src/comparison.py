@@ -241,15 +241,29 @@ if bert := by_dataset(everything, "paper-bert").get("toxigen"):
         "ours minus theirs, in their deviations": distance.map("{:+.1f}".format),
     }
     table(pd.DataFrame(columns).rename_axis("AUC-RC"))
-    gap = compare_methods(bert, "HUQ-MD", "SR")
+    over = {other: compare_methods(bert, "HUQ-MD", other, relative=True) for other in ("SR", "MD")}
     say(f"""
         {describe_records(bert)}. Accuracy is
         {spread(100 * (1 - r.errors().mean()) for r in bert)}%, where the authors' runs have
-        {theirs["accuracy"].max():.1%}. SR and HUQ-MD lie within two published deviations of the
-        paper's means. Here HUQ-MD is {in_words(gap)} SR ({gap:+.1f}); the published difference is
-        {theirs["auc_rc"]["HUQ-MD"] - theirs["auc_rc"]["SR"]:+.1f}.
+        {theirs["accuracy"].max():.1%}. **SR and HUQ-MD lie within two published deviations of the
+        paper's means.**
+
+        That test is a loose one: a HUQ that only copied SR would pass it too. The paired difference
+        is stricter. Here **HUQ-MD is better than SR**, with Δ = {over["SR"]:+.1%}, where the paper
+        has {theirs["auc_rc"]["HUQ-MD"] / theirs["auc_rc"]["SR"] - 1:+.1%}. It is
+        {in_words(over["MD"])} MD ({over["MD"]:+.1%}), where the paper has
+        {theirs["auc_rc"]["HUQ-MD"] / theirs["auc_rc"]["MD"] - 1:+.1%}.
     """)
     claim(distance[["SR", "HUQ-MD"]].abs().max() < 2, "SR and HUQ-MD are within two deviations.")
+    claim(over["SR"].high < 0, "With BERT on ToxiGen, HUQ-MD is better than SR.")
+    if "ToxiGen" in experiments:
+        say(f"""
+            So this code finds the paper's gain when it runs the paper's recipe. On the same test
+            rows {model} has Δ = {gaps["MD", "SR"]["ToxiGen"]:+.1%}. That suggests that our small
+            gains come from the scaled-down recipe. It is one set, and it does not say which part
+            matters: the model, its settings and the second training all changed together.
+        """)
+        claim(over["SR"].estimate < gaps["MD", "SR"]["ToxiGen"].low, "BERT's gain is the larger.")
 else:
     say("Without those records, the question stays open.")
 
@@ -421,6 +435,7 @@ claim(costs["HUQ-MD (%)"].max() < 5, "HUQ-MD adds less than 5% to the forward pa
 # %% [markdown]
 # ## Take-aways
 #
+# - With the paper's model and recipe, on ToxiGen, its gain on SR comes out again.
 # - With our small, briefly trained model, HUQ's large gains are over an epistemic score used alone.
 #   Over plain SR most are small, and smaller than the paper's.
 # - It costs almost nothing, so the reason to use it is that you need not know in advance which

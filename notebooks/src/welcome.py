@@ -31,6 +31,8 @@ from huq_utils.experiments import (
     describe_records,
     fit_huq,
     method_score,
+    published_for,
+    results_table,
 )
 from huq_utils.metrics import mean_interval
 from huq_utils.notebook import claim, listed, say, slider
@@ -83,7 +85,8 @@ def on_each_set(base, other):
     return {runs[0].title: against(runs, base, other) for runs in experiments.values()}
 
 
-experiments = by_dataset(load_records(records), profile, required=True)
+everything = load_records(records)
+experiments = by_dataset(everything, profile, required=True)
 over_sr = {base: on_each_set(base, "SR") for base in ("MD", "DDU", "RDE")}
 gaps = {"MD": on_each_set("MD", "MD"), "SR": over_sr["MD"]}
 mean = {base: mean_interval(gaps[base].values()) for base in gaps}
@@ -134,10 +137,25 @@ claim(0 < len(both) <= len(experiments) / 2, "A hybrid beats both bases on some 
 claim(len(wins["SR"]) <= len(experiments) / 2, "HUQ-MD clearly beats SR on at most half the sets.")
 
 # %% [markdown]
-# Our model is a fifth the size of the paper's, and on most sets is trained for fewer epochs, which
+# That model is a fifth the size of the paper's, and on most sets is trained for fewer epochs, which
 # [can favour the softmax](ablations.ipynb). So these findings say how HUQ carries over to a model
 # that a laptop can train. They do not overturn the published ones.
-#
+
+# %% tags=["hide-input"]
+if bert := by_dataset(everything, "paper-bert").get("toxigen"):
+    ours = results_table(bert, ["SR", "HUQ-MD"]).groupby("method")["auc_rc"].mean()
+    theirs = published_for(bert[0]).query("model == 'BERT'").set_index("method")
+    gain = against(bert, "MD", "SR")
+    say(f"""
+        **With the paper's own recipe, its gain on SR comes out again.** We ran
+        [one of its experiments at full size](comparison.ipynb), BERT on ToxiGen. SR has an AUC-RC
+        of {ours["SR"]:.1f} and HUQ-MD of {ours["HUQ-MD"]:.1f}, a change of {gain:+.1%}. The paper
+        has {theirs["auc_rc"]["SR"]:.1f} and {theirs["auc_rc"]["HUQ-MD"]:.1f}.
+    """)
+    distance = ((ours - theirs["auc_rc"]) / theirs["std"]).abs().max()
+    claim(distance < 2 and gain.high < 0, "BERT on ToxiGen gives the paper's result.")
+
+# %% [markdown]
 # ## Routes through the book
 #
 # - **To learn the method**, in about 90 minutes, read
