@@ -238,7 +238,7 @@ if bert := by_dataset(everything, "paper-bert").get("toxigen"):
     columns = {
         "ours": areas.apply(spread),
         "published": theirs.apply(lambda row: f"{row['auc_rc']:.1f} ± {row['std']:.1f}", axis=1),
-        "ours minus theirs, in their deviations": distance.map("{:+.1f}".format),
+        "ours minus theirs, in their deviations": distance.map("{:+z.1f}".format),
     }
     table(pd.DataFrame(columns).rename_axis("AUC-RC"))
     over = {other: compare_methods(bert, "HUQ-MD", other, relative=True) for other in ("SR", "MD")}

@@ -75,7 +75,7 @@ def examples(rows, by, count=shown):
     text = top["text"].map(lambda words: re.sub(r"([\\`*_<>$\[\]])", r"\\\1", words))
     columns = [*methods, "even mix"]
     cells = top[columns].round().astype(int).astype(object).assign(prediction=verdict)
-    cells["p"] = top["sure"].map("{:.3f}".format)
+    cells["p"] = top["sure"].map("{:.4f}".format)
     table(cells.set_index(text.rename("sentence"))[["prediction", "p", *columns]])
 
 
