@@ -342,13 +342,17 @@ def accepted_errors(record, method, coverage):
 
 profiles = [f"selective-{percent}" for percent in (70, 80, 85, 90, 95)]
 theirs = load_published("selectivenet").set_index(["dataset", "coverage", "method"])["errors"]
-plain_models, rows, against_sr, gates = by_dataset(everything, profile), {}, [], []
+plain_models = by_dataset(everything, profile)
+rows, against_sr, gates, error_rates = {}, [], [], {}
 for name, plain in plain_models.items():
     for nets in filter(None, (by_dataset(everything, p).get(name) for p in profiles)):
         coverage = nets[0].run.settings.selective_coverage
         twins = [r for r in plain if r.run.seed in {net.run.seed for net in nets}]
         against_sr.append(compare_models(nets, "Selector", plain, "SR", coverage=coverage))
         gates.append(logit(nets[0].table()["selector"].to_numpy(float)))
+        error_rates[plain[0].title, coverage] = [
+            np.mean([record.errors() for record in seeds]) for seeds in (twins, nets)
+        ]
         counted = {
             "plain SR": (twins, "SR"),
             "the net's SR": (nets, "SR"),
@@ -368,15 +372,18 @@ say(describe_missing(everything, *profiles))
 if rows:
     table(pd.DataFrame(rows).T.rename_axis(["errors", "coverage"]), digits=0)
     verdicts = [gap.verdict for gap in against_sr]
+    (title, coverage), rates = max(error_rates.items(), key=lambda item: np.diff(item[1])[0])
     centre = max(abs(gate.mean()) for gate in gates)
     say(f"""
         Against a plain model's SR, the selector is clearly better in {verdicts.count("held")} of
         these {len(verdicts)} rows, and clearly worse in {verdicts.count("did not hold")}. The paper
         finds it behind too; its counts are in the order of our first three columns. *At random* is
         what SelectiveNet would accept with no score at all. A selector near that count has learned
-        nothing of use at its coverage.
+        nothing of use at its coverage. The classifier can suffer as well. At worst, on {title} at
+        {coverage:.0%}, it gets {rates[1]:.0%} of all rows wrong, and the plain
+        model {rates[0]:.0%}.
 
-        One likely cause shows in the selector's logits. In every run their mean is within
+        The selector's logits suggest why it is weak. In every run their mean is within
         {centre:.1f} of zero, whatever the coverage. The head, like the authors', has a batch
         normalisation before its last layer, and a short fine-tuning hardly moves the bias. So to
         lift most rows it must sink a few, as far as {min(map(min, gates)):.0f}, and any rows that

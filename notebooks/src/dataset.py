@@ -178,7 +178,8 @@ if len(published):
         },
     }
     table((pd.DataFrame(changes).T - 1).map("{:+z.1%}".format).rename_axis("change in AUC-RC"))
-    if changes["MD against SR"]["ours"] > 0.1 + changes["MD against SR"].drop("ours").max():
+    md_ratio = changes["MD against SR"]
+    if md_ratio["ours"] > 0.1 + max(1, md_ratio.drop("ours").max()):
         say("""
             **Our MD is much weaker, beside SR, than the published one.** So a hybrid has less to
             add to SR here than it had in the paper.
@@ -337,7 +338,7 @@ verdict = (
     else "**No hybrid clearly beats both of its bases.**"
 )
 if all(huq.alpha_ == 1 for fits in tuned.values() for huq in fits):
-    verdict += " Every search gave SR all the weight."
+    verdict += " Every search chose α = 1, so only the familiar region sets HUQ apart from SR."
 elif beat_base and not beat_both:
     verdict += f" HUQ improves on {listed(beat_base)}, by coming close to SR."
 unseen = errors[corners["neither"]].sum() / max(errors.sum(), 1)

@@ -150,9 +150,9 @@ say(f"ROC-AUC is above 0.55, a cut of our own choosing, on {named}.")
 if len(answer) > 4:
     link = spearmanr(answer)
     say(f"""
-        Its rank correlation with the gain is {link.statistic:+.2f} (p = {link.pvalue:.2f}), where
-        the paper's explanation needs a clearly negative one. {len(answer)} sets are too few to
-        settle it, but we find no support for it.
+        The rank correlation of shift and gain is {link.statistic:+.2f} (p = {link.pvalue:.2f}),
+        where the paper's explanation needs a clearly negative one. {len(answer)} sets are too few
+        to settle it, but we find no support for it.
     """)
     claim(link.statistic > 0 or link.pvalue > 0.05, "More shift does not go with a smaller gain.")
 
