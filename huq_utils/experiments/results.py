@@ -1,6 +1,7 @@
 """Every method's scores and AUC-RC, computed from run records."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,19 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
         )
         return mix.uncertainty(*base_scores(record, split))
     if method.startswith("HUQ-"):
-        base = method.removeprefix("HUQ-")
-        scores = (method_score(record, name, split) for name in (base, "SR"))
-        return fit_huq(record, base).uncertainty(*scores)
+        bases = (method.removeprefix("HUQ-"), "SR")
+        known_scores = [method_score(record, name, "validation") for name in bases]
+        validation = np.array([*known_scores, record.errors("validation")], dtype=np.float64)
+        huq = _tuned_once(validation.tobytes(), record.run.settings.ranks)
+        return huq.uncertainty(*(method_score(record, name, split) for name in bases))
     known = ", ".join([*_FROM_LOGITS, *_STORED])
     raise ValueError(f"{record.run.name} has no method {method!r}; use {known}, or HUQ- before one")
+
+
+@lru_cache(maxsize=256)
+def _tuned_once(validation: bytes, ranks: Any) -> HUQ:
+    """A chapter asks for one hybrid many times. The key is the values, since tables can change."""
+    return HUQ(ranks=ranks).fit(*np.frombuffer(validation).reshape(3, -1))
 
 
 def base_scores(record: Record, split: str) -> tuple[pd.DataFrame, np.ndarray]:

@@ -52,6 +52,16 @@ def test_huq_is_tuned_on_validation_rows_and_blind_to_test_labels(toxigen):
     np.testing.assert_array_equal(method_score(relabelled, "HUQ-MD"), expected)
 
 
+def test_huq_is_tuned_again_when_the_validation_rows_change(toxigen):
+    rows = toxigen[0].table("validation").copy()
+    record = replace(toxigen[0], tables=toxigen[0].tables | {"validation": rows})
+    before = method_score(record, "HUQ-MD")
+    rows["label"] = 1 - rows["label"]
+    expected = fit_huq(record).uncertainty(method_score(record, "MD"), method_score(record, "SR"))
+    np.testing.assert_array_equal(method_score(record, "HUQ-MD"), expected)
+    assert not np.array_equal(before, expected)
+
+
 def test_a_comparison_is_the_mean_over_seeds_on_the_chosen_rows(toxigen):
     rows = np.arange(940) % 2 == 0
     md, sr = (
