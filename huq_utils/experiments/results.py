@@ -1,6 +1,7 @@
 """Every method's scores and AUC-RC, computed from run records."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -51,19 +52,12 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
         )
         return mix.uncertainty(*base_scores(record, split))
     if method.startswith("HUQ-"):
-        bases = (method.removeprefix("HUQ-"), "SR")
-        known_scores = [method_score(record, name, "validation") for name in bases]
-        validation = np.array([*known_scores, record.errors("validation")], dtype=np.float64)
-        huq = _tuned_once(validation.tobytes(), record.run.settings.ranks)
-        return huq.uncertainty(*(method_score(record, name, split) for name in bases))
+        epistemic = method.removeprefix("HUQ-")
+        return fit_huq(record, epistemic).uncertainty(
+            method_score(record, epistemic, split), method_score(record, "SR", split)
+        )
     known = ", ".join([*_FROM_LOGITS, *_STORED])
     raise ValueError(f"{record.run.name} has no method {method!r}; use {known}, or HUQ- before one")
-
-
-@lru_cache(maxsize=256)
-def _tuned_once(validation: bytes, ranks: Any) -> HUQ:
-    """A chapter asks for one hybrid many times. The key is the values, since tables can change."""
-    return HUQ(ranks=ranks).fit(*np.frombuffer(validation).reshape(3, -1))
 
 
 def base_scores(record: Record, split: str) -> tuple[pd.DataFrame, np.ndarray]:
@@ -74,9 +68,19 @@ def base_scores(record: Record, split: str) -> tuple[pd.DataFrame, np.ndarray]:
 
 def fit_huq(record: Record, epistemic: str = "MD", aleatoric: str = "SR", **options: Any) -> HUQ:
     """HUQ tuned on the record's validation rows, with its profile's ranks unless told otherwise."""
-    options.setdefault("ranks", record.run.settings.ranks)
-    e, a = (method_score(record, name, "validation") for name in (epistemic, aleatoric))
-    return HUQ(**options).fit(e, a, record.errors("validation"))
+    scores = [method_score(record, name, "validation") for name in (epistemic, aleatoric)]
+    validation = np.array([*scores, record.errors("validation")], dtype=np.float64)
+    ranks = record.run.settings.ranks
+    if options:
+        options.setdefault("ranks", ranks)
+        return HUQ(**options).fit(*validation)
+    return deepcopy(_tuned_once(validation.tobytes(), ranks))
+
+
+@lru_cache(maxsize=256)
+def _tuned_once(validation: bytes, ranks: Any) -> HUQ:
+    """A chapter asks for one hybrid many times. The key is the values, since tables can change."""
+    return HUQ(ranks=ranks).fit(*np.frombuffer(validation).reshape(3, -1))
 
 
 def results_table(records: Sequence[Record], methods: Sequence[str] = METHODS) -> pd.DataFrame:

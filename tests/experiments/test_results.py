@@ -57,9 +57,20 @@ def test_huq_is_tuned_again_when_the_validation_rows_change(toxigen):
     record = replace(toxigen[0], tables=toxigen[0].tables | {"validation": rows})
     before = method_score(record, "HUQ-MD")
     rows["label"] = 1 - rows["label"]
-    expected = fit_huq(record).uncertainty(method_score(record, "MD"), method_score(record, "SR"))
+    validation, test = (
+        [method_score(record, name, split) for name in ("MD", "SR")]
+        for split in ("validation", "test")
+    )
+    expected = HUQ().fit(*validation, record.errors("validation")).uncertainty(*test)
     np.testing.assert_array_equal(method_score(record, "HUQ-MD"), expected)
     assert not np.array_equal(before, expected)
+
+
+def test_changing_a_tuned_huq_leaves_the_records_scores_alone(toxigen):
+    record = toxigen[0]
+    before, huq = method_score(record, "HUQ-MD"), fit_huq(record)
+    huq.set_params(alpha=0, beta=0, gamma=1).fit(huq.epistemic_, huq.aleatoric_)
+    np.testing.assert_array_equal(method_score(record, "HUQ-MD"), before)
 
 
 def test_a_comparison_is_the_mean_over_seeds_on_the_chosen_rows(toxigen):
