@@ -164,6 +164,8 @@ show(
     caption="95% paired intervals over test rows and seeds; a dot is hollow where its interval "
     f"includes zero. The right column ends at ±10%, which cuts off {'; '.join(cut) or 'nothing'}.",
 )
+if one_seed := [title for title, seeds in experiments.items() if len(seeds) == 1]:
+    say(f"With one seed, the intervals for {listed(one_seed)} leave out the luck of training.")
 paper = load_published().pivot_table("auc_rc", ["model", "dataset"], "method")
 ours = pd.DataFrame({t: r.groupby("method")["auc_rc"].mean() for t, r in results.items()}).T
 summary, clear = {}, {}

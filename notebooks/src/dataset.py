@@ -67,12 +67,13 @@ accuracy = 1 - errors.mean(axis=1)
 data, settings, source = first.info["data"], first.run.settings, describe_records(seeds)
 n, sizes = errors.shape[1], data["sizes"]
 published, several = published_for(first), len(seeds) > 1
+tested = "A second model, trained on both parts," if settings.refit else "It"
 say(f"""
     We fine-tuned {Path(settings.model).name} for {settings.epochs} epochs on {sizes["train"]:,}
     rows of {first.title}, with {len(seeds)} seed{"s" * several}, and kept
-    {sizes["validation"]:,} rows to tune HUQ. It is right on **{spread(100 * accuracy)}%** of the
-    {n:,} test rows. Always naming the commonest of the {len(first.label_names)} classes would get
-    {max(data["label_counts"]["test"]) / n:.1%}.
+    {sizes["validation"]:,} rows to tune HUQ. {tested} is right on **{spread(100 * accuracy)}%** of
+    the {n:,} test rows. Always naming the commonest of the {len(first.label_names)} classes would
+    get {max(data["label_counts"]["test"]) / n:.1%}.
 """)
 say(describe_missing(seeds, profile, dataset=dataset))
 if len(published):
@@ -162,11 +163,16 @@ say(f"""
     {means.idxmax()}'s.
 """)
 if len(published):
+    also = {
+        "train again on all training rows after tuning": not settings.refit,
+        "[rank within the test batch](ablations.ipynb)": settings.ranks != "batch",
+    }
+    unlike = [step for step, differs in also.items() if differs]
+    procedure = f"The authors also {listed(unlike)}." if unlike else ""
     say(f"""
         The published models have 110 million parameters and were tested on
-        {published["n"].max():,} rows, with six seeds. The authors also train again on all training
-        rows after tuning, and [rank within the test batch](ablations.ipynb). AUC-RC depends on how
-        many errors a model makes, so compare the patterns within each column:
+        {published["n"].max():,} rows, with six seeds. {procedure} AUC-RC depends on how many errors
+        a model makes, so compare the patterns within each column:
     """)
     sides = published.pivot_table("auc_rc", "method", "model").add_prefix("published ")
     sides.insert(0, "ours", means)

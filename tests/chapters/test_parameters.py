@@ -106,3 +106,17 @@ def test_one_record_is_enough_and_the_page_names_what_is_missing(run_chapter, na
     page = run_chapter(name, records=str(SHIPPED_RECORDS / "toxigen.laptop.seed1.parquet"))
     assert "ToxiGen (seeds 0, 2, 3, 4)" in page
     assert not re.search(r"\bnan\b", page)
+
+
+def test_the_comparison_warns_of_intervals_from_one_seed(run_chapter):
+    page = run_chapter("comparison", records=str(SHIPPED_RECORDS / "toxigen.laptop.seed1.parquet"))
+    assert "the intervals for ToxiGen leave out the luck of training" in page
+
+
+@pytest.mark.parametrize(("profile", "refitted"), [("laptop", False), ("paper-bert", True)])
+def test_a_data_sets_page_describes_the_procedure_of_its_runs(run_chapter, profile, refitted):
+    record = SHIPPED_RECORDS / f"toxigen.{profile}.seed0.parquet"
+    page = run_chapter("dataset_toxigen", records=str(record), profile=profile)
+    assert ("A second model, trained on both parts" in page) == refitted
+    assert ("The authors also train again" in page) != refitted
+    assert ("rank within the test batch" in page) != refitted
