@@ -14,6 +14,7 @@ from book.project import BuildError, Page
 
 # The inner spaces tell a placeholder from the doubled braces of LaTeX.
 PLACEHOLDER = re.compile(r"\{\{ (\w+) \}\}")
+LINK_TO_A_PAGE = re.compile(r"\]\(([\w./-]+\.(?:ipynb|md))[#)]")
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
@@ -60,6 +61,12 @@ def _check_layout(notebook: NotebookNode) -> None:
         raise BuildError("the first cell must be Markdown that starts with the `# Title`")
     if any(tagged(cell, "solution") and cell.cell_type != "code" for cell in notebook.cells):
         raise BuildError("only code cells can be tagged `solution`; give its prose to say()")
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and (link := LINK_TO_A_PAGE.search(cell.source)):
+            raise BuildError(
+                f"a code cell links to {link[1]}, which is dead on Colab; "
+                "move the link to a Markdown cell"
+            )
 
 
 def _normalise(notebook: NotebookNode) -> None:

@@ -244,6 +244,7 @@ if bert := by_dataset(everything, "paper-bert").get("toxigen"):
     }
     table(pd.DataFrame(columns).rename_axis("AUC-RC"))
     over = {other: compare_methods(bert, "HUQ-MD", other, relative=True) for other in ("SR", "MD")}
+    ahead = areas.get_group("HUQ-MD").to_numpy() < areas.get_group("SR").to_numpy()
     say(f"""
         {describe_records(bert)}. Accuracy is
         {spread(100 * (1 - r.errors().mean()) for r in bert)}%, where the authors' runs have
@@ -254,7 +255,9 @@ if bert := by_dataset(everything, "paper-bert").get("toxigen"):
         is stricter. Here **HUQ-MD is better than SR**, with Δ = {over["SR"]:+.1%}, where the paper
         has {theirs["auc_rc"]["HUQ-MD"] / theirs["auc_rc"]["SR"] - 1:+.1%}. It is
         {in_words(over["MD"])} MD ({over["MD"]:+.1%}), where the paper has
-        {theirs["auc_rc"]["HUQ-MD"] / theirs["auc_rc"]["MD"] - 1:+.1%}.
+        {theirs["auc_rc"]["HUQ-MD"] / theirs["auc_rc"]["MD"] - 1:+.1%}. So few seeds make these
+        intervals somewhat too narrow. Seed by seed, HUQ-MD is ahead of SR in
+        {ahead.sum()} of {len(ahead)}.
     """)
     claim(distance[["SR", "HUQ-MD"]].abs().max() < 2, "SR and HUQ-MD are within two deviations.")
     claim(over["SR"].high < 0, "With BERT on ToxiGen, HUQ-MD is better than SR.")
@@ -393,7 +396,7 @@ if rows:
 
         This is no last word on the method. Each row is one seed, with the plain model's rate and
         epochs, where the authors searched those for each coverage. And as in their runs, it has no
-        spectral normalisation, which [helps the plain model's SR on ParaDetox](ablations.ipynb).
+        spectral normalisation, which the ablations find to help the plain model's SR on ParaDetox.
     """)
     claim(verdicts.count("held") < verdicts.count("did not hold"), "The selector is behind SR.")
     claim(centre < 2, "The selector's mean logit stays near zero.")

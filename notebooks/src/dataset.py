@@ -165,7 +165,7 @@ say(f"""
 if len(published):
     also = {
         "train again on all training rows after tuning": not settings.refit,
-        "[rank within the test batch](ablations.ipynb)": settings.ranks != "batch",
+        "rank within the test batch": settings.ranks != "batch",
     }
     unlike = [step for step, differs in also.items() if differs]
     procedure = f"The authors also {listed(unlike)}." if unlike else ""
@@ -204,7 +204,7 @@ claim(means["SR"] < errors.sum(axis=1).mean(), "SR is better than a random order
 # ## Does HUQ beat its two bases?
 #
 # A lower mean may be luck. Each interval below comes from resampling test rows and seeds, the same
-# for both scores.
+# for both scores. That method has [its limits](limitations.ipynb).
 
 # %%
 gaps = {
@@ -235,8 +235,8 @@ if any(gaps[b, "SR"].high < 0 and means[f"HUQ-{b}"] > 0.99 * means["SR"] for b i
         moving those rows forward wins a little in every resample.
     """)
 say(
-    f"With {len(seeds)} seeds, such intervals are [somewhat too narrow](limitations.ipynb). Do not "
-    "lean on one that ends near zero."
+    f"With {len(seeds)} seeds, such intervals are somewhat too narrow. Do not lean on one that "
+    "ends near zero."
     if several
     else "With one seed, these intervals leave out the luck of training."
 )

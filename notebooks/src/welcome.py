@@ -139,7 +139,8 @@ claim(len(wins["SR"]) <= len(experiments) / 2, "HUQ-MD clearly beats SR on at mo
 # %% [markdown]
 # That model is a fifth the size of the paper's, and on most sets is trained for fewer epochs, which
 # [can favour the softmax](ablations.ipynb). So these findings say how HUQ carries over to a model
-# that a laptop can train. They do not overturn the published ones.
+# that a laptop can train. They do not overturn the published ones, which
+# [the overall comparison](comparison.ipynb) sets beside them.
 
 # %% tags=["hide-input"]
 if bert := by_dataset(everything, "paper-bert").get("toxigen"):
@@ -147,10 +148,10 @@ if bert := by_dataset(everything, "paper-bert").get("toxigen"):
     theirs = published_for(bert[0]).query("model == 'BERT'").set_index("method")
     gain = against(bert, "MD", "SR")
     say(f"""
-        **With the paper's own recipe, its gain on SR comes out again.** We ran
-        [one of its experiments at full size](comparison.ipynb), BERT on ToxiGen. SR has an AUC-RC
-        of {ours["SR"]:.1f} and HUQ-MD of {ours["HUQ-MD"]:.1f}, a change of {gain:+.1%}. The paper
-        has {theirs["auc_rc"]["SR"]:.1f} and {theirs["auc_rc"]["HUQ-MD"]:.1f}.
+        **With the paper's own recipe, its gain on SR comes out again.** We ran one of its
+        experiments at full size, BERT on ToxiGen. SR has an AUC-RC of {ours["SR"]:.1f} and HUQ-MD
+        of {ours["HUQ-MD"]:.1f}, a change of {gain:+.1%}. The paper has
+        {theirs["auc_rc"]["SR"]:.1f} and {theirs["auc_rc"]["HUQ-MD"]:.1f}.
     """)
     distance = ((ours - theirs["auc_rc"]) / theirs["std"]).abs().max()
     claim(distance < 2 and gain.high < 0, "BERT on ToxiGen gives the paper's result.")

@@ -113,6 +113,8 @@ def test_relative_links_become_text(project, write, markdown, expected):
         (SOURCE.replace("solution", "parameters"), ENTRY, "3 cells are tagged"),
         (SOURCE.replace("# # About", "# About"), ENTRY, "Title"),
         (SOURCE.replace("[markdown]", '[markdown] tags=["solution"]'), ENTRY, "only code cells"),
+        (SOURCE + 'say("[a](b.ipynb)")', ENTRY, "code cell links to b.ipynb"),
+        (SOURCE + 'say("[a](../book/c.md#d)")', ENTRY, "code cell links to ../book/c.md"),
     ],
 )
 def test_faults_are_named(project, write, source, entry, message):
