@@ -54,6 +54,7 @@ class Settings:
     rde_components: int = 100
     bias_probes: bool = False
     diagnostics: bool = False
+    score_epochs: bool = False
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -68,8 +69,9 @@ class Settings:
             raise ValueError(f"the setting learning_rate must be above 0, got {self.learning_rate}")
         if self.ranks not in ("reference", "batch"):
             raise ValueError(f"the setting ranks must be reference or batch, got {self.ranks!r}")
-        if self.diagnostics and not self.feature_scores:
-            raise ValueError("the setting diagnostics needs feature_scores")
+        for name in ("diagnostics", "score_epochs"):
+            if getattr(self, name) and not self.feature_scores:
+                raise ValueError(f"the setting {name} needs feature_scores")
         if self.model == TFIDF and (self.feature_scores or self.refit or self.selective_coverage):
             raise ValueError(
                 f"the model {TFIDF} has no feature_scores, refit or selective_coverage; "

@@ -1,7 +1,7 @@
 """The run record: one Parquet file with a run's per-row outputs and its provenance."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,24 @@ class Record:
     def errors(self, split: str = "test") -> np.ndarray:
         """True where the prediction is not the label."""
         return self.predictions(split) != self.table(split)["label"].to_numpy()
+
+    def at_epoch(self, epoch: int) -> "Record":
+        """The validation and test rows as scored after that epoch, counted from 1: logits and MD.
+
+        Both come from the model that was fitted without the validation rows, even with ``refit``.
+        Raises ``ValueError`` unless the run had ``score_epochs`` and that many epochs.
+        """
+        prefix, settings = f"epoch{epoch}/", self.run.settings
+        if f"{prefix}md" not in self.table():
+            scored = f"epochs 1 to {settings.epochs}" if settings.score_epochs else "no epoch"
+            raise ValueError(f"{self.run.name} has scores after {scored}, not after epoch {epoch}")
+        tables = {}
+        for split in ("validation", "test"):
+            table = self.table(split)
+            names = {name: name.removeprefix(prefix) for name in table if name.startswith(prefix)}
+            tables[split] = table[["row_id", "label", "words", *names]].rename(columns=names)
+        single = replace(settings, refit=False, score_epochs=False)
+        return Record(replace(self.run, settings=single), self.info, tables)
 
 
 def record_path(run: Run, directory: Path | str) -> Path:

@@ -12,6 +12,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from huq_utils.data import Dataset, load_dataset
+from huq_utils.experiments.epochs import EpochScores
 from huq_utils.experiments.fitting import build_model, describe_weights, train_model, training_texts
 from huq_utils.experiments.profiles import TFIDF, Run
 from huq_utils.experiments.provenance import Stopwatch, describe_environment
@@ -175,6 +176,11 @@ class _Experiment:
         device = models.choose_device(self.device)
         model = build_model(self.run, len(self.data.label_names), texts)
         validation = self.splits["validation"]
+        by_epoch = EpochScores(
+            model, training_texts(self.run, train), labels, self.splits, self.cache
+        )
+        # A model that was fitted on the validation rows has none to choose an epoch by.
+        watched = self.run.settings.score_epochs and "validation" in held_out
         history = train_model(
             self.run,
             model,
@@ -185,7 +191,11 @@ class _Experiment:
             device=self.device,
             checkpoint=self.cache / f"{role}.safetensors",
             progress=self.progress,
+            **{"observe": by_epoch.score} if watched else {},
         )
+        if watched:
+            for split, columns in by_epoch.columns(len(history)).items():
+                self.tables[split] = pd.concat([self.tables[split], columns], axis="columns")
         stopwatch = Stopwatch()
         wall, cpu = (sum(epoch[key] for epoch in history) for key in ("seconds", "cpu_seconds"))
         stopwatch.add("training", wall, cpu)

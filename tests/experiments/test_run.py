@@ -5,6 +5,7 @@ from filelock import FileLock
 
 from huq_utils import Mahalanobis, load_dataset, load_records
 from huq_utils.experiments import RecordError, execute, method_score, plan_runs, read_record
+from huq_utils.experiments.epochs import EpochScores
 from huq_utils.experiments.run import is_finished, run_cache
 from huq_utils.models import TextClassifier
 
@@ -95,3 +96,38 @@ def test_toxigen_is_scored_on_every_probe(tmp_path, real_data):
         assert len(record.table(probe)) == size
         assert SCORES | {"pair", "terms", "in_training"} <= set(record.table(probe))
     assert record.table("test")["group"].notna().all()
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_scoring_every_epoch_leaves_training_unchanged(tmp_path, refit):
+    plain = record_of(quick_run(epochs=3, refit=refit), tmp_path / "plain")
+    watched = record_of(quick_run(epochs=3, refit=refit, score_epochs=True), tmp_path / "watched")
+    for split, table in plain.tables.items():
+        pd.testing.assert_frame_equal(watched.table(split)[list(table)], table, check_exact=True)
+    first, last = watched.at_epoch(1), watched.at_epoch(3)
+    assert np.array_equal(last.logits("validation"), plain.logits("validation"))
+    assert last.table("validation")["md"].equals(plain.table("validation")["md"])
+    assert np.array_equal(last.logits(), plain.logits()) != refit
+    assert not np.allclose(first.logits(), last.logits())
+    with pytest.raises(ValueError, match="epochs 1 to 3, not after epoch 4"):
+        watched.at_epoch(4)
+    with pytest.raises(ValueError, match="after no epoch"):
+        plain.at_epoch(1)
+
+
+def test_a_resumed_run_has_the_scores_of_every_epoch(tmp_path, monkeypatch):
+    run = quick_run(epochs=3, score_epochs=True)
+    whole = record_of(run, tmp_path / "whole")
+    monkeypatch.setenv("HUQ_CACHE_DIR", str(tmp_path / "empty cache"))
+    score = EpochScores.score
+
+    def killed_in_the_second(self, epoch):
+        if epoch == 2:
+            raise KeyboardInterrupt
+        score(self, epoch)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(EpochScores, "score", killed_in_the_second)
+        with pytest.raises(KeyboardInterrupt):
+            record_of(run, tmp_path / "resumed")
+    pd.testing.assert_frame_equal(record_of(run, tmp_path / "resumed").table(), whole.table())
