@@ -49,6 +49,8 @@ parts:
       - file: book/reference/runs
       - file: book/reference/cluster
       - file: book/reference/formats
+      - file: book/reference/saved_classifier
+      - file: book/reference/run_record
       - file: book/reference/benchmarks
       - file: book/reference/glossary
       - file: book/reference/contributing
