@@ -9,9 +9,11 @@ import jinja2
 import pandas as pd
 
 from huq_utils.data.user_files.cells import well_formed
-from huq_utils.experiments import MIN_ROWS
 from huq_utils.metrics import certify_threshold, risk_coverage
 from huq_utils.triage.audit import Audit
+
+# A group with fewer rows of a class is marked as too small to judge.
+_FEW_ROWS = 10
 
 
 def render_report(
@@ -34,7 +36,7 @@ def render_report(
         certificates=[certify_threshold(uncertainty, audit.errors, risk) for risk in risks],
         bias=audit.bias.by_group.to_dict("index") if audit.bias else {},
         deferral={} if audit.deferral is None else audit.deferral.to_dict("index"),
-        few=MIN_ROWS,
+        few=_FEW_ROWS,
     )
     return well_formed(page)
 

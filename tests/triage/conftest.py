@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from huq_utils import SelectiveClassifier
+from huq_utils.cli import app
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +36,10 @@ def saved(fitted, tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved") / "moderator"
     fitted.save(folder)
     return folder
+
+
+@pytest.fixture
+def huq(tmp_path, monkeypatch, comments):
+    monkeypatch.chdir(tmp_path)
+    comments.to_csv("rows.csv", index=False)
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
