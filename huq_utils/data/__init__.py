@@ -10,6 +10,7 @@ from huq_utils.data.identities import (
     swap_identities,
 )
 from huq_utils.data.probes import PROBES, load_probe
+from huq_utils.data.same_text import text_key
 from huq_utils.data.sources import DataUnavailableError
 
 __all__ = [
@@ -25,4 +26,5 @@ __all__ = [
     "load_dataset",
     "load_probe",
     "swap_identities",
+    "text_key",
 ]
