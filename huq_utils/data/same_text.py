@@ -2,6 +2,9 @@
 
 import unicodedata
 
+# Symbols to Unicode, but in comments they are quotes, headings and signatures.
+_MARKUP = "`=~|^"
+
 
 class _Kept(dict[int, int | None]):
     """A table for ``str.translate``, filled in as characters are met."""
@@ -10,7 +13,7 @@ class _Kept(dict[int, int | None]):
         category = unicodedata.category(chr(code))
         # Variation selectors only choose how an emoji is drawn.
         invisible = category in ("Cc", "Cf") or 0xFE00 <= code <= 0xFE0F
-        self[code] = None if invisible or category[0] in "PZ" else code
+        self[code] = None if invisible or category[0] in "PZ" or chr(code) in _MARKUP else code
         return self[code]
 
 

@@ -8,6 +8,7 @@ from huq_utils.data import text_key
     [
         ("Don't go!", "don ' t go"),
         ("STRASSE", "straße"),
+        ("== Hi == ``you`` ~~~~", 'Hi "you"'),
         ("caf\u00e9", "cafe\u0301"),
         ("a\u200bb\r\n", "a\xa0b"),
         ("\uff28\uff49\uff01", "hi"),
