@@ -1,92 +1,57 @@
-"""A threshold under which the error rate is, with high probability, at most a target."""
+"""A threshold under which errors, or missed toxic rows, are with high probability few enough."""
 
 import math
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
-from huq_utils.arrays import as_errors, as_flags, as_numbers, require_same_rows
+from huq_utils.arrays import as_errors, as_flags, as_groups, as_numbers, require_same_rows
+from huq_utils.metrics.bounds import Counts, Promises, coverage_grid, grid_size, risk_bound
+from huq_utils.metrics.certificate import Certificate, rounded_up_share
 
-# More labelled rows are said to help if up to this many times as many would do.
-_MOST_GROWTH = 100
-
-
-@dataclass(frozen=True)
-class Certificate:
-    """Accept the rows that score at most ``threshold``, which is None if none can be certified.
-
-    ``coverage`` is the share of all calibration rows accepted, ``observed_risk`` the error rate
-    among them, and ``risk_bound`` the upper bound on their true rate; both are NaN with no
-    threshold. ``lowest_risk`` is the smallest target that these rows can certify.
-    ``rows_needed`` estimates how many calibration rows would certify a refused target, if the
-    error rates seen here hold; it is None where those rates are too high. ``out_of_reach`` says
-    that they clearly are, at every coverage tried.
-    """
-
-    threshold: float | None
-    coverage: float
-    risk_bound: float
-    observed_risk: float
-    risk: float
-    delta: float
-    n_rows: int
-    lowest_risk: float
-    rows_needed: int | None
-    out_of_reach: bool = False
-
-    def explain(self) -> str:
-        """The outcome in two or three sentences."""
-        sure, target = _percent(1 - self.delta), _percent(self.risk)
-        if self.threshold is not None:
-            return (
-                f"With {sure} confidence, at most {target} of the accepted rows are wrong, if new "
-                f"rows are like the {self.n_rows:,} calibration rows. Of those it accepts "
-                f"{self.coverage:.1%}, with {self.observed_risk:.2%} wrong."
-            )
-        refusal = (
-            f"A risk of {target} cannot be certified with {sure} confidence "
-            f"from {self.n_rows:,} calibration rows."
-        )
-        # Rounded up, so that asking for the figure shown succeeds.
-        lowest = math.ceil(self.lowest_risk * 1e4) / 1e4
-        if lowest >= 1:
-            return f"{refusal} No risk can be: no row that could be accepted is right."
-        if self.rows_needed is not None:
-            advice = (
-                "More labelled rows may help: if the error rates seen so far hold, it takes about "
-                f"{self.rows_needed / self.n_rows:.1f} times as many "
-                f"({self.rows_needed:,} to calibrate)."
-            )
-        elif self.out_of_reach:
-            advice = (
-                "More labelled rows would not help this model, whose most certain rows are clearly "
-                "wrong more often than that. They could only help to train a better one."
-            )
-        else:
-            advice = (
-                "Whether more labelled rows would help is open: the most certain rows are wrong "
-                "about that often or more, but are too few to be sure."
-            )
-        return f"{refusal} The lowest risk that can be is {lowest:g} ({_percent(lowest)}). {advice}"
+__all__ = [
+    "Certificate",
+    "best_case_miss",
+    "best_case_risk",
+    "certify_threshold",
+    "grid_size",
+    "risk_bound",
+]
 
 
 def certify_threshold(
     uncertainty: ArrayLike,
     errors: ArrayLike,
-    risk: float,
+    risk: float | None = None,
     delta: float = 0.05,
     *,
     among: ArrayLike | None = None,
+    groups: pd.DataFrame | None = None,
+    miss: float | None = None,
+    toxic: ArrayLike | None = None,
+    missed: ArrayLike | None = None,
+    repeats: ArrayLike | None = None,
 ) -> Certificate:
-    """The widest threshold whose accepted rows have, with probability 1 - delta, at most this risk.
+    """The widest threshold that keeps, with probability 1 - delta, every promise asked for.
+
+    ``risk`` limits the share of accepted rows that are wrong. ``miss`` limits the share of the
+    ``toxic`` rows that is accepted as clean; ``missed`` marks the toxic rows predicted clean, and
+    by default is all that are predicted wrongly. With ``groups``, a column of flags for each, the
+    promises also hold within every group. Groups may overlap. ``among`` marks the only rows that
+    may be accepted, such as those predicted clean; new rows must pass the same rule.
 
     The rows must be drawn like the future ones, and used neither for training nor for tuning the
-    score, and a row's score must not depend on other rows. ``among`` marks the only rows that may
-    be accepted, such as those predicted clean. Each of a fixed grid of coverages gets an exact
-    binomial bound at level delta / grid size (Learn then Test; Angelopoulos et al., 2021).
+    score, and a row's score must not depend on other rows. **They must be independent**: copies
+    of a row pass for evidence, and void the promise. Give ``repeats``, a key for each row such as
+    its text, and only the first row of each key counts; the promise is then about different keys.
+    A row whose key is missing counts.
+
+    For ``risk``, each of a fixed grid of coverages gets an exact binomial bound at level delta /
+    grid size (Learn then Test; Angelopoulos et al., 2021). Misses only grow with the threshold, so
+    one bound at level delta serves them all. The two promises together get half of delta each.
+    Groups take none of it: a threshold that is bad for some group must pass that group's own test.
     Raises ``ValueError`` for other shapes or values.
 
     >>> scores, errors = np.arange(1000), np.arange(1000) >= 900
@@ -94,57 +59,136 @@ def certify_threshold(
     0.875
     >>> certify_threshold(scores, errors, risk=0.001).threshold is None
     True
+    >>> certify_threshold(scores, errors, miss=0.1, toxic=scores >= 800).observed_miss
+    0.06
     """
-    scores, wrong = as_numbers(uncertainty, "uncertainty"), as_errors(errors, "errors")
-    eligible = np.ones(len(scores), dtype=bool) if among is None else as_flags(among, "among")
-    require_same_rows(uncertainty=scores, errors=wrong)
-    require_same_rows(uncertainty=scores, among=eligible)
-    for name, value in [("risk", risk), ("delta", delta)]:
-        if not (isinstance(value, Real) and 0 < value < 1):
-            raise ValueError(f"{name} must be above 0 and below 1 (0.02 is 2%), got {value!r}")
-    n_rows, order = len(scores), np.argsort(scores[eligible])
-    scores, wrong = scores[eligible][order], wrong[eligible][order]
+    promises = Promises(risk, miss, delta)
+    if toxic is None and (miss is not None or missed is not None):
+        raise ValueError("miss and missed need toxic, which marks the rows that truly are toxic")
+    rows = _checked_rows(uncertainty, errors, among, toxic, missed)
+    names, members = ([], np.empty((len(rows), 0), bool)) if groups is None else as_groups(groups)
+    require_same_rows(uncertainty=rows["score"].to_numpy(), groups=members)
+    members = np.column_stack([np.ones(len(rows), bool), members])
+    if repeats is not None:
+        keys = pd.Series(repeats, dtype=object)
+        require_same_rows(uncertainty=rows["score"].to_numpy(), repeats=keys.to_numpy())
+        first = (~keys.duplicated() | keys.isna()).to_numpy()
+        rows, members = rows[first], members[first]
+
+    scores = np.sort(rows["score"][rows["eligible"]])
+    if risk is None:
+        thresholds = _short_of_each(rows["score"][rows["missed"]].to_numpy(), scores)
+    else:
+        thresholds = coverage_grid(scores)
+    counts = Counts.of(rows, members, thresholds)
+    kept_risk, kept_miss = promises.keeps_risk(counts), promises.keeps_miss(counts)
+    refusal = Certificate(
+        threshold=None,
+        coverage=0.0,
+        risk_bound=np.nan,
+        observed_risk=np.nan,
+        risk=risk,
+        delta=delta,
+        n_rows=len(rows),
+        lowest_risk=np.nan if risk is None else 1.0,
+        rows_needed=None,
+        miss=miss,
+        lowest_miss=None if miss is None else 1.0,
+        n_toxic=None if toxic is None else int(counts.toxic[0, 0]),
+        groups=tuple(names),
+    )
     if not len(scores):
-        return Certificate(None, 0.0, np.nan, np.nan, risk, delta, n_rows, 1.0, None)
+        return refusal
+    # Each promise's best is sought where the other is kept. For misses it is the narrowest there.
+    risks = promises.risk_bounds(counts.at(kept_miss if kept_miss.any() else ~kept_miss))
+    misses = promises.miss_bounds(counts.at([kept_risk.argmax()]))
+    refusal = replace(
+        refusal,
+        lowest_risk=float(risks.max(axis=0).min()),
+        lowest_miss=None if miss is None else float(misses.max()),
+    )
+    if (kept := np.flatnonzero(kept_risk & kept_miss)).size:
+        best = counts.at(kept[-1:])
+        return replace(
+            refusal,
+            threshold=float(thresholds[kept[-1]]),
+            coverage=float(best.accepted[0, 0] / len(rows)),
+            risk_bound=float(promises.risk_bounds(best).max()),
+            observed_risk=float(best.wrong[0, 0] / best.accepted[0, 0]),
+            miss_bound=None if miss is None else float(promises.miss_bounds(best).max()),
+            observed_miss=float(best.missed[0, 0] / refusal.n_toxic) if refusal.n_toxic else None,
+        )
 
-    n_candidates = grid_size(len(scores))
-    thresholds = scores[(np.arange(1, n_candidates + 1) * len(scores) - 1) // n_candidates]
-    accepted = np.searchsorted(scores, thresholds, side="right")
-    mistakes = wrong.cumsum()[accepted - 1]
-    bounds = risk_bound(mistakes, accepted, delta / n_candidates)
-    asked = risk, delta, n_rows, float(bounds.min())
-    if (bounds <= risk).any():
-        best = np.flatnonzero(bounds <= risk)[-1]
-        found = accepted[best] / n_rows, bounds[best], mistakes[best] / accepted[best]
-        threshold, coverage, bound, observed = map(float, (thresholds[best], *found))
-        return Certificate(threshold, coverage, bound, observed, *asked, None)
-    for growth in np.geomspace(1.1, _MOST_GROWTH, 60):
-        level = delta / grid_size(len(scores) * growth)
-        if risk_bound(mistakes * growth, accepted * growth, level).min() <= risk:
-            return Certificate(None, 0.0, np.nan, np.nan, *asked, _rounded_up(n_rows * growth))
-    # With no error in sight only the number of rows is in the way, however many it takes.
-    spotless = accepted[mistakes == 0].max(initial=0)
-    enough = math.log(delta / grid_size(math.inf)) / math.log1p(-risk)
-    needed = _rounded_up(n_rows * enough / spotless) if spotless else None
-    floors = 1 - risk_bound(accepted - mistakes, accepted, delta)
-    return Certificate(None, 0.0, np.nan, np.nan, *asked, needed, bool(floors.min() > risk))
+    if miss is not None and misses.max() > miss:
+        short, sizes = _short_groups(misses, miss), counts.toxic[:, 0]
+    else:
+        short, sizes = _short_groups(risks, risk), members.sum(axis=0)
+    growth = promises.growth_needed(counts.at([0]) if risk is None else counts)
+    return replace(
+        refusal,
+        rows_needed=None if growth is None else _rounded_up(len(rows) * growth),
+        out_of_reach=growth is None and promises.out_of_reach(counts),
+        short_groups=tuple(names[group - 1] for group in short),
+        weakest_rows=int(sizes[short[0]]) if short else None,
+    )
 
 
-def grid_size(n_rows: float) -> int:
-    """How many coverages are tried. More rows can afford a finer grid."""
-    return round(min(max(math.sqrt(n_rows) / 2, 5), 100))
+def best_case_risk(n_rows: int, delta: float = 0.05) -> float:
+    """The lowest risk that so many calibration rows could certify, if none of them were wrong.
+
+    >>> best_case_risk(100), best_case_risk(1000)
+    (0.0451, 0.0058)
+    """
+    return rounded_up_share(float(risk_bound(0, n_rows, delta / grid_size(n_rows))))
 
 
-def risk_bound(mistakes: ArrayLike, rows: ArrayLike, level: float) -> np.ndarray:
-    """The error rate at which so few mistakes have the probability ``level`` (Clopper-Pearson)."""
-    wrong, right = np.asarray(mistakes), np.subtract(rows, mistakes)
-    return np.where(right > 0, betaincinv(wrong + 1, np.maximum(right, 1e-9), 1 - level), 1.0)
+def best_case_miss(n_toxic: int, delta: float = 0.05) -> float:
+    """The lowest miss rate that so many toxic calibration rows could certify, if all were caught.
+
+    >>> best_case_miss(59)
+    0.0496
+    """
+    return rounded_up_share(float(risk_bound(0, n_toxic, delta)))
+
+
+def _checked_rows(
+    uncertainty: ArrayLike,
+    errors: ArrayLike,
+    among: ArrayLike | None,
+    toxic: ArrayLike | None,
+    missed: ArrayLike | None,
+) -> pd.DataFrame:
+    scores, wrong = as_numbers(uncertainty, "uncertainty"), as_errors(errors, "errors") == 1
+    require_same_rows(uncertainty=scores, errors=wrong)
+
+    def flags(values: ArrayLike | None, name: str, default: np.ndarray | bool) -> np.ndarray:
+        marked = np.broadcast_to(default, len(scores)) if values is None else as_flags(values, name)
+        require_same_rows(uncertainty=scores, **{name: marked})
+        return marked
+
+    eligible, is_toxic = flags(among, "among", True), flags(toxic, "toxic", False)
+    is_missed = flags(missed, "missed", wrong) & is_toxic
+    return pd.DataFrame(
+        {"score": scores, "wrong": wrong, "eligible": eligible}
+        | {"toxic": is_toxic, "missed": is_missed}
+    )
+
+
+def _short_of_each(stops: np.ndarray, sorted_scores: np.ndarray) -> np.ndarray:
+    """The highest score below each stop, and the lowest and highest of all."""
+    below = np.searchsorted(sorted_scores, stops) - 1
+    return np.unique([*sorted_scores[:1], *sorted_scores[below[below >= 0]], *sorted_scores[-1:]])
+
+
+def _short_groups(bounds: np.ndarray, target: float | None) -> list[int]:
+    """The groups that fail even alone, the worst first, or else the worst where all do best."""
+    alone = bounds.min(axis=1)
+    short = [group for group in np.argsort(-alone, kind="stable") if alone[group] > target]
+    short = short or [bounds[:, bounds.max(axis=0).argmin()].argmax()]
+    # No group is to blame where all rows together are further from the target.
+    return [int(group) for group in short if group] if short[0] else []
 
 
 def _rounded_up(count: float) -> int:
     step = 10 ** max(int(math.log10(count)) - 1, 0)
     return math.ceil(count / step) * step
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.6g}%"
