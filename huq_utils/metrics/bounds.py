@@ -108,7 +108,7 @@ class Promises:
         tried = np.arange(counts.accepted.shape[1])
         if self.miss is None:
             return tried >= 0
-        # There is a threshold for each miss, so search the rising bounds and do not compute them all.
+        # There is a threshold for each miss, so bisect the rising bounds rather than compute all.
         return tried < bisect_right(
             tried, self.miss, key=lambda one: self.miss_bounds(counts.at([one])).max()
         )
