@@ -4,11 +4,14 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
+
+from huq_utils.arrays import as_errors, as_flags, as_groups, as_numbers, require_same_rows
 
 # More labelled rows are said to help if up to this many times as many would do.
 _MOST_GROWTH = 100
@@ -19,17 +22,49 @@ def grid_size(n_rows: float) -> int:
     return round(min(max(math.sqrt(n_rows) / 2, 5), 100))
 
 
-def coverage_grid(sorted_scores: np.ndarray) -> np.ndarray:
-    """The thresholds that are tried for a risk: those of evenly spaced coverages."""
-    n_rows = len(sorted_scores)
-    size = grid_size(n_rows) if n_rows else 0
-    return sorted_scores[(np.arange(1, size + 1) * n_rows - 1) // max(size, 1)]
-
-
 def risk_bound(mistakes: ArrayLike, rows: ArrayLike, level: float) -> np.ndarray:
     """The error rate at which so few mistakes have the probability ``level`` (Clopper-Pearson)."""
     wrong, right = np.asarray(mistakes), np.subtract(rows, mistakes)
     return np.where(right > 0, betaincinv(wrong + 1, np.maximum(right, 1e-9), 1 - level), 1.0)
+
+
+class Rows(NamedTuple):
+    """Labelled rows. ``members`` is rows x groups, and its first group is all rows."""
+
+    scores: np.ndarray
+    wrong: np.ndarray
+    eligible: np.ndarray
+    toxic: np.ndarray
+    missed: np.ndarray
+    members: np.ndarray
+
+    @classmethod
+    def checked(
+        cls,
+        uncertainty: ArrayLike,
+        errors: ArrayLike,
+        among: ArrayLike | None,
+        toxic: ArrayLike | None,
+        missed: ArrayLike | None,
+        groups: pd.DataFrame | None,
+    ) -> "Rows":
+        scores, wrong = as_numbers(uncertainty, "uncertainty"), as_errors(errors, "errors") == 1
+        require_same_rows(uncertainty=scores, errors=wrong)
+
+        def flags(values: ArrayLike | None, name: str, default: np.ndarray) -> np.ndarray:
+            marked = default if values is None else as_flags(values, name)
+            require_same_rows(uncertainty=scores, **{name: marked})
+            return marked
+
+        everyone = np.ones(len(scores), bool)
+        members = np.empty((len(scores), 0), bool) if groups is None else as_groups(groups)[1]
+        require_same_rows(uncertainty=scores, groups=members)
+        eligible, is_toxic = flags(among, "among", everyone), flags(toxic, "toxic", ~everyone)
+        is_missed = flags(missed, "missed", wrong) & is_toxic
+        return cls(scores, wrong, eligible, is_toxic, is_missed, np.c_[everyone, members])
+
+    def take(self, chosen: np.ndarray) -> "Rows":
+        return Rows(*(column[chosen] for column in self))
 
 
 @dataclass(frozen=True)
@@ -43,21 +78,18 @@ class Counts:
     n_eligible: float
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, members: np.ndarray, thresholds: np.ndarray) -> "Counts":
-        first_to_accept = np.searchsorted(thresholds, rows["score"])
-        eligible = rows["eligible"].to_numpy()
+    def of(cls, rows: Rows, thresholds: np.ndarray) -> "Counts":
+        """``thresholds`` rise."""
+        first_to_accept, size = np.searchsorted(thresholds, rows.scores), len(thresholds)
 
         def up_to_each(marked: np.ndarray) -> np.ndarray:
-            steps = [
-                np.bincount(first_to_accept[group & marked], minlength=len(thresholds))
-                for group in members.T
-            ]
+            chosen = rows.members.T & marked & rows.eligible
+            steps = [np.bincount(first_to_accept[group], minlength=size)[:size] for group in chosen]
             return np.cumsum(steps, axis=1)
 
-        wrong = up_to_each(eligible & rows["wrong"].to_numpy())
-        missed = up_to_each(eligible & rows["missed"].to_numpy())
-        toxic = members[rows["toxic"].to_numpy()].sum(axis=0)[:, None]
-        return cls(up_to_each(eligible), wrong, missed, toxic, eligible.sum())
+        accepted, wrong, missed = map(up_to_each, (rows.eligible, rows.wrong, rows.missed))
+        toxic = rows.members[rows.toxic].sum(axis=0)[:, None]
+        return cls(accepted, wrong, missed, toxic, rows.eligible.sum())
 
     def at(self, chosen: ArrayLike) -> "Counts":
         parts = self.accepted, self.wrong, self.missed
@@ -89,6 +121,17 @@ class Promises:
         """How often each promise may fail."""
         return self.delta if None in (self.risk, self.miss) else self.delta / 2
 
+    def thresholds(self, rows: Rows) -> np.ndarray:
+        """Those worth trying: evenly spaced coverages, or without a risk, just short of a miss."""
+        scores = np.sort(rows.scores[rows.eligible])
+        if not len(scores):
+            return scores
+        if self.risk is not None:
+            size = grid_size(len(scores))
+            return scores[(np.arange(1, size + 1) * len(scores) - 1) // size]
+        below = np.searchsorted(scores, rows.scores[rows.missed]) - 1
+        return np.unique(scores[np.r_[0, below[below >= 0], -1]])
+
     def risk_bounds(self, counts: Counts) -> np.ndarray:
         if self.risk is None:
             return np.full((1, 1), np.nan)
@@ -113,11 +156,13 @@ class Promises:
             tried, self.miss, key=lambda one: self.miss_bounds(counts.at([one])).max()
         )
 
+    def keeps(self, counts: Counts) -> np.ndarray:
+        return self.keeps_risk(counts) & self.keeps_miss(counts)
+
     def growth_needed(self, counts: Counts) -> float | None:
         """How many times the rows would keep the promises, at the rates seen."""
         for growth in np.geomspace(1.1, _MOST_GROWTH, 60):
-            grown = counts.times(growth)
-            if (self.keeps_risk(grown) & self.keeps_miss(grown)).any():
+            if self.keeps(counts.times(growth)).any():
                 return float(growth)
         # With no mistake in sight only the number of rows is in the way, however many it takes.
         needs = []

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import as_errors, as_flags, as_groups, as_numbers, require_same_rows
-from huq_utils.metrics.bounds import Counts, Promises, coverage_grid, grid_size, risk_bound
+from huq_utils.arrays import require_same_rows
+from huq_utils.metrics.bounds import Counts, Promises, Rows, grid_size, risk_bound
 from huq_utils.metrics.certificate import Certificate, rounded_up_share
 
 __all__ = [
@@ -65,22 +65,15 @@ def certify_threshold(
     promises = Promises(risk, miss, delta)
     if toxic is None and (miss is not None or missed is not None):
         raise ValueError("miss and missed need toxic, which marks the rows that truly are toxic")
-    rows = _checked_rows(uncertainty, errors, among, toxic, missed)
-    names, members = ([], np.empty((len(rows), 0), bool)) if groups is None else as_groups(groups)
-    require_same_rows(uncertainty=rows["score"].to_numpy(), groups=members)
-    members = np.column_stack([np.ones(len(rows), bool), members])
+    rows = Rows.checked(uncertainty, errors, among, toxic, missed, groups)
     if repeats is not None:
         keys = pd.Series(repeats, dtype=object)
-        require_same_rows(uncertainty=rows["score"].to_numpy(), repeats=keys.to_numpy())
-        first = (~keys.duplicated() | keys.isna()).to_numpy()
-        rows, members = rows[first], members[first]
+        require_same_rows(uncertainty=rows.scores, repeats=keys.to_numpy())
+        rows = rows.take((~keys.duplicated() | keys.isna()).to_numpy())
+    n_rows, names = len(rows.scores), [] if groups is None else list(groups)
 
-    scores = np.sort(rows["score"][rows["eligible"]])
-    if risk is None:
-        thresholds = _short_of_each(rows["score"][rows["missed"]].to_numpy(), scores)
-    else:
-        thresholds = coverage_grid(scores)
-    counts = Counts.of(rows, members, thresholds)
+    thresholds = promises.thresholds(rows)
+    counts = Counts.of(rows, thresholds)
     kept_risk, kept_miss = promises.keeps_risk(counts), promises.keeps_miss(counts)
     refusal = Certificate(
         threshold=None,
@@ -89,7 +82,7 @@ def certify_threshold(
         observed_risk=np.nan,
         risk=risk,
         delta=delta,
-        n_rows=len(rows),
+        n_rows=n_rows,
         lowest_risk=np.nan if risk is None else 1.0,
         rows_needed=None,
         miss=miss,
@@ -97,7 +90,7 @@ def certify_threshold(
         n_toxic=None if toxic is None else int(counts.toxic[0, 0]),
         groups=tuple(names),
     )
-    if not len(scores):
+    if not len(thresholds):
         return refusal
     # Each promise's best is sought where the other is kept. For misses it is the narrowest there.
     risks = promises.risk_bounds(counts.at(kept_miss if kept_miss.any() else ~kept_miss))
@@ -112,7 +105,7 @@ def certify_threshold(
         return replace(
             refusal,
             threshold=float(thresholds[kept[-1]]),
-            coverage=float(best.accepted[0, 0] / len(rows)),
+            coverage=float(best.accepted[0, 0] / n_rows),
             risk_bound=float(promises.risk_bounds(best).max()),
             observed_risk=float(best.wrong[0, 0] / best.accepted[0, 0]),
             miss_bound=None if miss is None else float(promises.miss_bounds(best).max()),
@@ -122,11 +115,11 @@ def certify_threshold(
     if miss is not None and misses.max() > miss:
         short, sizes = _short_groups(misses, miss), counts.toxic[:, 0]
     else:
-        short, sizes = _short_groups(risks, risk), members.sum(axis=0)
+        short, sizes = _short_groups(risks, risk), rows.members.sum(axis=0)
     growth = promises.growth_needed(counts.at([0]) if risk is None else counts)
     return replace(
         refusal,
-        rows_needed=None if growth is None else _rounded_up(len(rows) * growth),
+        rows_needed=None if growth is None else _rounded_up(n_rows * growth),
         out_of_reach=growth is None and promises.out_of_reach(counts),
         short_groups=tuple(names[group - 1] for group in short),
         weakest_rows=int(sizes[short[0]]) if short else None,
@@ -149,35 +142,6 @@ def best_case_miss(n_toxic: int, delta: float = 0.05) -> float:
     0.0496
     """
     return rounded_up_share(float(risk_bound(0, n_toxic, delta)))
-
-
-def _checked_rows(
-    uncertainty: ArrayLike,
-    errors: ArrayLike,
-    among: ArrayLike | None,
-    toxic: ArrayLike | None,
-    missed: ArrayLike | None,
-) -> pd.DataFrame:
-    scores, wrong = as_numbers(uncertainty, "uncertainty"), as_errors(errors, "errors") == 1
-    require_same_rows(uncertainty=scores, errors=wrong)
-
-    def flags(values: ArrayLike | None, name: str, default: np.ndarray | bool) -> np.ndarray:
-        marked = np.broadcast_to(default, len(scores)) if values is None else as_flags(values, name)
-        require_same_rows(uncertainty=scores, **{name: marked})
-        return marked
-
-    eligible, is_toxic = flags(among, "among", True), flags(toxic, "toxic", False)
-    is_missed = flags(missed, "missed", wrong) & is_toxic
-    return pd.DataFrame(
-        {"score": scores, "wrong": wrong, "eligible": eligible}
-        | {"toxic": is_toxic, "missed": is_missed}
-    )
-
-
-def _short_of_each(stops: np.ndarray, sorted_scores: np.ndarray) -> np.ndarray:
-    """The highest score below each stop, and the lowest and highest of all."""
-    below = np.searchsorted(sorted_scores, stops) - 1
-    return np.unique([*sorted_scores[:1], *sorted_scores[below[below >= 0]], *sorted_scores[-1:]])
 
 
 def _short_groups(bounds: np.ndarray, target: float | None) -> list[int]:
