@@ -6,18 +6,22 @@ import inspect
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+from urllib.parse import quote
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import HTML, Markdown, display
+from markdown_it import MarkdownIt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from huq_utils.metrics import Interval
+from huq_utils.plots.sliders import huq_sliders_html
 
 _SCREEN_DPI = 96
 _SHARPNESS = 2  # Image pixels per screen pixel, for dense displays and for zooming on a phone.
@@ -99,6 +103,15 @@ def in_words(difference: Interval) -> str:
     return clear.get(difference.verdict, "not clearly different from")
 
 
+def link(text: str, page: str, heading: str = "") -> str:
+    """Markdown for ``say`` or ``table`` that the site turns into a link to a chapter's heading.
+
+    In a notebook on its own, which has no other chapter beside it, it shows as ``text``.
+    The book's build fails if ``page`` has no ``heading``, which is given as it is written there.
+    """
+    return f'<span data-page="{quote(page)}" data-heading="{quote(heading)}">{text}</span>'
+
+
 def show(figure_or_axes: Figure | Axes, *, alt: str, caption: str) -> None:
     """Display a figure on a white ground, and close it so that it does not appear twice.
 
@@ -111,15 +124,31 @@ def show(figure_or_axes: Figure | Axes, *, alt: str, caption: str) -> None:
     _display_figure(_image(figure, alt, bbox_inches="tight"), caption)
 
 
-def slider(frames: Mapping[str, Figure], *, label: str, start: str, alt: str, caption: str) -> None:
+def slider(
+    frames: Mapping[str, Figure],
+    *,
+    label: str,
+    start: str,
+    alt: str,
+    caption: str | Mapping[str, str],
+) -> None:
     """Like ``show``, for figures of one size with a slider between them. It needs no kernel.
 
     The keys of ``frames`` are the values that stand beside ``label``; ``start`` is one of them.
+    A ``caption`` with the same keys follows the slider, and is Markdown without math.
     """
+    if start not in frames:
+        raise ValueError(f"start is {start!r}, but the frames are {list(frames)}")
+    if isinstance(caption, str):
+        following = dict.fromkeys(frames, "")
+    elif caption.keys() == frames.keys():
+        following = {value: MarkdownIt().render(_caption(caption[value])) for value in frames}
+    else:
+        raise ValueError(f"the captions are for {list(caption)}, but the frames are {list(frames)}")
     position = list(frames).index(start)
     images = "".join(
         f'<div data-value="{html.escape(value)}"{"" if value == start else " hidden"}>'
-        f"{_image(figure, f'{label} = {value}. {alt}', colours=64)}</div>"
+        f"{_image(figure, f'{label} = {value}. {alt}', colours=64)}{following[value]}</div>"
         for value, figure in frames.items()
     )
     control = (
@@ -128,7 +157,33 @@ def slider(frames: Mapping[str, Figure], *, label: str, start: str, alt: str, ca
         f'<input type="range" min="0" max="{len(frames) - 1}" value="{position}" '
         f'autocomplete="off" style="width: min(20em, 90%)" oninput="{_SLIDE}"></label>'
     )
-    _display_figure(control + images, caption)
+    _display_figure(control + images, caption if isinstance(caption, str) else None)
+
+
+def huq_sliders(
+    epistemic: ArrayLike,
+    aleatoric: ArrayLike,
+    errors: ArrayLike,
+    *,
+    alpha: float,
+    beta: float,
+    gamma: float,
+    review: float = 0.2,
+    names: Iterable[object] | None = None,
+    bases: Sequence[str] = ("Epistemic", "Aleatoric"),
+    caption: str,
+) -> None:
+    """Display HUQ's regions and risk-coverage curve under sliders for α, β and γ.
+
+    Takes two scores and an error flag per row, and ranks the rows among themselves. The sliders
+    start at ``alpha``, ``beta`` and ``gamma``, and need no kernel. The share ``review`` that HUQ
+    trusts least is marked. ``names`` letters a few rows, and ``bases`` names the two scores.
+    """
+    start = alpha, beta, gamma
+    content = huq_sliders_html(
+        epistemic, aleatoric, errors, start=start, review=review, names=names, bases=bases
+    )
+    _display_figure(content, caption)
 
 
 def _image(figure: Figure, alt: str, *, colours: int | None = None, **options: Any) -> str:
@@ -138,6 +193,7 @@ def _image(figure: Figure, alt: str, *, colours: int | None = None, **options: A
         raise ValueError("a figure needs `alt`, and it is blank")
     drawn, packed = io.BytesIO(), io.BytesIO()
     dpi = _SCREEN_DPI * _SHARPNESS
+    options["pil_kwargs"] = {"compress_level": 0}  # It is compressed below, once.
     figure.savefig(drawn, format="png", dpi=dpi, facecolor="white", transparent=False, **options)
     plt.close(figure)
     image = Image.open(drawn).convert("RGB")
@@ -151,11 +207,16 @@ def _image(figure: Figure, alt: str, *, colours: int | None = None, **options: A
     )
 
 
-def _display_figure(content: str, caption: str) -> None:
-    if not caption.strip():
+def _caption(text: str) -> str:
+    if not text.strip():
         raise ValueError("a figure needs `caption`, and it is blank")
+    return f"**Figure.** {' '.join(text.split())}"
+
+
+def _display_figure(content: str, caption: str | None) -> None:
+    below = "" if caption is None else _caption(caption)
     display(HTML(f'<div class="book-figure">{content}</div>'))
-    say(f"**Figure.** {' '.join(caption.split())}")
+    say(below)
 
 
 def claim(holds: object, statement: str) -> None:

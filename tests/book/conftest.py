@@ -20,6 +20,7 @@ packages = ["huq_utils"]
 def project(tmp_path, monkeypatch):
     """A book with no pages yet, the real configuration and a package of one module."""
     monkeypatch.delenv("GITHUB_REPOSITORY", raising=False)
+    monkeypatch.delenv("HUQ_RESULTS_DIR", raising=False)
     monkeypatch.setattr("book.site.fetch_mathjax", lambda cache: None)
     root = tmp_path / "project"
     (root / "notebooks/src").mkdir(parents=True)
@@ -27,7 +28,9 @@ def project(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "book/_static", root / "book/_static")
     for name in ("huq_utils/notebook.py", "LICENSE"):
         shutil.copy(ROOT / name, root / name)
-    for name in ("huq_utils/__init__.py", "README.md", "book/pages.toml", "book/references.bib"):
+    # What that module imports is found in the checkout.
+    (root / "huq_utils/__init__.py").write_text(f"__path__.append({str(ROOT / 'huq_utils')!r})")
+    for name in ("README.md", "book/pages.toml", "book/references.bib"):
         (root / name).touch()
     (root / "pyproject.toml").write_text(PYPROJECT)
     config = read_yaml(ROOT / "_config.yml")

@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import re
 
 import matplotlib.pyplot as plt
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from huq_utils.notebook import ClaimError, claim, say, show, slider, table
+from huq_utils.notebook import ClaimError, claim, huq_sliders, say, show, slider, table
 
 
 @pytest.fixture
@@ -63,6 +64,36 @@ def test_a_slider_shows_its_starting_frame_only(shown):
     ]
     assert 'max="2" value="1"' in shown[0]
     assert 'alt="α = 2. A plane."' in shown[0]
+
+
+def test_a_caption_follows_its_frame(shown):
+    frames = {value: plt.figure(figsize=(1, 1)) for value in "ab"}
+    options = {"label": "α", "start": "a", "alt": "A plane."}
+    with pytest.raises(ValueError, match=r"captions are for \['a'\]"):
+        slider(frames, **options, caption={"a": "One."})
+    slider(frames, **options, caption={"b": "**Two** < 3.", "a": "One."})
+    [html] = shown
+    assert re.findall(r'(?s)data-value="(.)".*?Figure.</strong> (.*?)</p>\s*</div>', html) == [
+        ("a", "One."),
+        ("b", "<strong>Two</strong> &lt; 3."),
+    ]
+
+
+def test_huq_sliders_hold_the_state_of_each_setting(shown):
+    rows = [1, 2, 3, 4], [0.2, 0.5, 0.1, 0.3], [0, 1, 0, 0]
+    huq_sliders(*rows, alpha=0.55, beta=0.5, gamma=0.75, review=0.25, names="AB<D", caption="C.")
+    data = json.loads(re.search(r'json">(.*?)</script>', shown[0])[1])
+    start = [int(value) for value in re.findall(r'<input [^>]*value="(\d+)"', shown[0])]
+    assert [stops[i] for stops, i in zip(data["stops"], start, strict=True)] == [0.55, 0.5, 0.75]
+    states = np.reshape(data["states"], [len(stops) for stops in data["stops"]])
+    state = states[tuple(start)]  # B is ambiguous, and comes last
+    assert (state["cuts"], state["sizes"], state["counts"]) == ([2, 3], [1, 1, 2], [1, 1])
+    assert (state["area"], base64.b64decode(state["reviewed"])) == ("0.25", bytes([0b01000000]))
+    state = states[0, 0, -1]  # the epistemic rank alone: 1/2 + 1/3 + 1/4
+    assert (state["area"], state["sizes"], state["counts"]) == ("1.08", [0, 0, 4], [1, 0])
+    assert ">&lt;</text>" in shown[0]
+    with pytest.raises(ValueError, match="names"):
+        huq_sliders(*rows, alpha=0, beta=0, gamma=1, names="AB", caption="C.")
 
 
 def test_show_refuses_blank_alt_text(shown):
