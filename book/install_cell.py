@@ -1,11 +1,24 @@
 # @title Install huq_utils, unless it is already here
 def install_huq_utils(extras: str, repository: str) -> None:
+    import importlib.metadata
     import importlib.util
     import subprocess
     import sys
     from pathlib import Path
 
+    def pip_install(*requirements: str) -> None:
+        command = [sys.executable, "-m", "pip", "install", "--quiet", *requirements]
+        pip = subprocess.run(command, capture_output=True, text=True)
+        if pip.returncode:
+            raise RuntimeError(f"pip could not install {', '.join(requirements)}:\n{pip.stderr}")
+        importlib.invalidate_caches()
+
     if importlib.util.find_spec("huq_utils"):
+        # An earlier chapter may have installed it without what training needs.
+        if extras and not all(map(importlib.util.find_spec, ["torch", "transformers"])):
+            needs = [line.partition(";") for line in importlib.metadata.requires("huq-utils") or []]
+            print("Installing PyTorch and transformers for this chapter. It takes a while.")
+            pip_install(*[name for name, _, marker in needs if extras.strip("[]") in marker])
         return
     pattern = "huq_utils-*-py3-none-any.whl"
     if not repository and not any(Path.cwd().glob(pattern)) and "google.colab" in sys.modules:
@@ -19,8 +32,4 @@ def install_huq_utils(extras: str, repository: str) -> None:
             f"the book, put it in {Path.cwd()} under its own name ({pattern}), "
             "and run this cell again."
         )
-    command = [sys.executable, "-m", "pip", "install", "--quiet", f"huq-utils{extras} @ {source}"]
-    pip = subprocess.run(command, capture_output=True, text=True)
-    if pip.returncode:
-        raise RuntimeError(f"pip could not install {source}:\n{pip.stderr}")
-    importlib.invalidate_caches()
+    pip_install(f"huq-utils{extras} @ {source}")

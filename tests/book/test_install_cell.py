@@ -15,7 +15,7 @@ def pip(tmp_path, monkeypatch):
     pip = SimpleNamespace(asked=[], returncode=0, stderr="no space left")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    monkeypatch.setattr("subprocess.run", lambda command, **_: pip.asked.append(command[-1]) or pip)
+    monkeypatch.setattr("subprocess.run", lambda command, **_: pip.asked.extend(command[5:]) or pip)
     return pip
 
 
@@ -23,6 +23,20 @@ def test_nothing_happens_when_the_package_is_there(pip, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: object())
     install_huq_utils("[train]", GIT)
     assert pip.asked == []
+
+
+@pytest.mark.parametrize(("extras", "asked"), [("", []), ("[train]", ["optuna>=3", "torch>=2"])])
+def test_a_later_chapter_adds_what_training_needs(pip, monkeypatch, extras, asked):
+    needs = [
+        "numpy",
+        'optuna>=3; extra == "train"',
+        'torch>=2; extra == "train"',
+        'a; extra == "b"',
+    ]
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: name != "torch")
+    monkeypatch.setattr("importlib.metadata.requires", lambda name: needs)
+    install_huq_utils(extras, "")
+    assert pip.asked == asked
 
 
 def test_a_wheel_comes_before_the_repository(pip, tmp_path):
