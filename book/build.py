@@ -14,6 +14,7 @@ from nbformat import NotebookNode
 from book.assets import build_wheel
 from book.chapter import read_chapter
 from book.execute import context_digest, execute
+from book.links import read_anchors, resolve_links
 from book.parameters import parameters_cell, read_values
 from book.project import (
     ROOT,
@@ -25,10 +26,12 @@ from book.project import (
     site_repository,
 )
 from book.site import STATIC, prepare_stage, render, toc_files
+from book.solutions import wordless_solutions
 from book.standalone import standalone
 from book.webpage import webpage
 
 Chapters = list[tuple[Page, NotebookNode]]
+REFUSE_WORDLESS_SOLUTIONS = False
 
 
 def generate(root: Path, only: Sequence[str] = ()) -> Chapters:
@@ -67,14 +70,33 @@ def build(
         executed = _execute_all(chapters, root, out, jobs)
         prepare_stage(root, stage, repository=repository, preview=list(dict.fromkeys(preview)))
         wheel = None if preview else build_wheel(root, stage / STATIC).name
-        for (page, chapter), ran in zip(chapters, executed, strict=True):
-            shown = webpage(chapter, ran, page, repository=repository, wheel=wheel)
+        webpages = [
+            (page, webpage(chapter, ran, page, repository=repository, wheel=wheel))
+            for (page, chapter), ran in zip(chapters, executed, strict=True)
+        ]
+        _link_and_check(root, webpages, strict=not preview)
+        for page, shown in webpages:
             nbformat.write(shown, stage / page.path)
         render(stage, html)
         # The theme's download button points here, and should give a notebook that runs alone.
         for page, chapter in chapters:
             (html / "_sources" / page.path).write_bytes(standalone(chapter, page, repository))
     return html
+
+
+def _link_and_check(root: Path, webpages: Chapters, *, strict: bool) -> None:
+    """Dead links and solutions without words fail the book. A preview only names them."""
+    anchors, faults = read_anchors(root), []
+    for page, shown in webpages:
+        found = resolve_links(shown, anchors)
+        # With a reader's records, a page may stop before it reaches its solutions.
+        if not page.own_records and (REFUSE_WORDLESS_SOLUTIONS or not strict):
+            found += wordless_solutions(shown)
+        faults += [f"{page.name} (notebooks/src/{page.source}): {fault}" for fault in found]
+    if faults and strict:
+        raise BuildError("\n".join(faults))
+    for fault in faults:
+        print(f"warning: {fault}")
 
 
 def _reading(records: Path, page: Page, chapter: NotebookNode) -> Page:

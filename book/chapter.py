@@ -65,15 +65,15 @@ def _check_layout(notebook: NotebookNode) -> None:
         if cell.cell_type == "code" and (link := LINK_TO_A_PAGE.search(cell.source)):
             raise BuildError(
                 f"a code cell links to {link[1]}, which is dead on Colab; "
-                "move the link to a Markdown cell"
+                "move the link to a Markdown cell, or make it with link()"
             )
 
 
 def _normalise(notebook: NotebookNode) -> None:
-    """Keep only tags as metadata, and derive ids from content, so that an edit stays local."""
+    """Keep only tags and titles, and derive ids from content, so that an edit stays local."""
     seen: Counter[str] = Counter()
     for cell in notebook.cells:
-        tags = cell.metadata.get("tags")
-        cell.metadata = from_dict({"tags": list(tags)} if tags else {})
+        kept = ("tags", "title") if cell.cell_type == "code" else ("tags",)
+        cell.metadata = from_dict({key: cell.metadata[key] for key in kept if key in cell.metadata})
         seen[cell.source] += 1
         cell.id = hashlib.sha256(f"{seen[cell.source]}:{cell.source}".encode()).hexdigest()[:12]

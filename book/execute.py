@@ -135,6 +135,9 @@ def _environment(root: Path, scratch: Path) -> dict[str, str]:
     # A reader's profile and cached runs neither shape the pages nor are touched by them.
     environment["IPYTHONDIR"] = str(scratch / "ipython")
     environment["HUQ_CACHE_DIR"] = str(scratch / "cache")
+    # The one thing that pages share: tunings and intervals, under keys made from their content.
+    results = environment.get("HUQ_RESULTS_DIR") or scratch.parent / "results"
+    environment["HUQ_RESULTS_DIR"] = str(Path(results).expanduser().resolve())
     if data := environment.get("HUQ_DATA_DIR"):
         environment["HUQ_DATA_DIR"] = str(Path(data).expanduser().resolve())
     return environment

@@ -10,6 +10,10 @@ from typing import Any
 import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
+PAPERS = {
+    "HUQ paper": "https://aclanthology.org/2023.acl-long.652/",
+    "bias paper": "https://arxiv.org/abs/2311.04789",
+}
 
 
 class BuildError(Exception):
@@ -49,6 +53,13 @@ class Repository:
     @property
     def url(self) -> str:
         return f"https://github.com/{self.slug}"
+
+    @property
+    def site(self) -> str:
+        """Where GitHub Pages serves the book."""
+        owner, name = self.slug.split("/")
+        host = f"{owner.lower()}.github.io"
+        return f"https://{host}" if name.lower() == host else f"https://{host}/{name}"
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

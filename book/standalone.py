@@ -9,11 +9,10 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
 from book.chapter import read_chapter
-from book.parameters import literal, tagged
-from book.project import Page, Repository, configured_repository, load_pages
+from book.folding import FOLDED, fold_under_title
+from book.parameters import literal
+from book.project import PAPERS, Page, Repository, configured_repository, load_pages
 
-# Colab folds a cell by the first key, JupyterLab by the second.
-FOLDED = {"cellView": "form", "jupyter": {"source_hidden": True}}
 # Code and math are matched first, and left alone: `f[i](x)` is no link there.
 RELATIVE_LINK = re.compile(
     r"(?P<verbatim>(?P<ticks>`+).+?(?P=ticks)|\$\$.+?\$\$|(?<!\\)\$[^$\n]+\$)"
@@ -28,9 +27,9 @@ def standalone(chapter: NotebookNode, page: Page, repository: Repository | None)
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = RELATIVE_LINK.sub(lambda m: m["verbatim"] or m["text"], cell.source)
-        elif tagged(cell, "solution"):
-            cell.source = f"# @title Solution\n{cell.source}"
-            cell.metadata.update(FOLDED)
+        else:
+            fold_under_title(cell)
+    notebook.cells[0].source += f"\n\n{_how_to_run(page, repository)}"
     notebook.cells.insert(1, _install_cell(page, repository))
     if page.prefers_gpu:
         notebook.metadata.accelerator = "GPU"
@@ -49,6 +48,29 @@ def out_of_step(root: Path) -> list[str]:
         for path in (root / "notebooks").glob("*.ipynb")
     }
     return sorted(path for path in expected | found if expected.get(path) != found.get(path))
+
+
+def _how_to_run(page: Page, repository: Repository | None) -> str:
+    papers = " and ".join(f"[the {name}]({url})" for name, url in PAPERS.items())
+    if repository:
+        source = "from the book's repository"
+        reference = f"{repository.site}/book/reference"
+        more = (
+            f"[The book's page]({repository.site}/notebooks/{page.name}.html) shows this chapter "
+            f"with its links, beside the [glossary]({reference}/glossary.html) and the "
+            f"[bibliography]({reference}/bibliography.html)."
+        )
+    else:
+        source = (
+            "from the wheel that is linked under this chapter's title in the book: upload it when "
+            "Colab asks, or in Jupyter put it in this notebook's folder"
+        )
+        more = "The glossary and the bibliography are in the book's Reference part."
+    return (
+        "> **To run this on Colab,** choose *Runtime > Run all*. The first cell installs "
+        f"`huq_utils` {source}. Folded cells draw figures and check the text; *Show code* opens "
+        f"one.\n>\n> The sources are {papers}. {more}"
+    )
 
 
 def _install_cell(page: Page, repository: Repository | None) -> NotebookNode:

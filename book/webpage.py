@@ -6,8 +6,9 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
 from book.execute import code_cells
+from book.folding import merge_hidden
 from book.parameters import literal, parameters_cell, read_values, tagged, write_values
-from book.project import Page, Repository
+from book.project import PAPERS, Page, Repository
 
 COLAB = "https://colab.research.google.com"
 SOLUTION_PROMPTS = {"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
@@ -32,8 +33,10 @@ def webpage(
             cell.metadata.tags.append("hide-cell")
             cell.metadata.mystnb = SOLUTION_PROMPTS
     _show_site_parameters(notebook, page)
+    notebook.cells = merge_hidden(notebook.cells)
     title, _, rest = notebook.cells[0].source.partition("\n")
-    notebook.cells[0].source = f"{title}\n\n{_run_links(page, repository, wheel)}\n\n{rest}"
+    opening = _run_links(page, repository, wheel) + _how_to_run(repository)
+    notebook.cells[0].source = f"{title}\n\n{opening}\n\n{rest}"
     return notebook
 
 
@@ -52,6 +55,23 @@ def _show_site_parameters(notebook: NotebookNode, page: Page) -> None:
         opening = "This page was built with values that differ from the notebook's defaults"
         note = new_markdown_cell(f"{opening}: {'; '.join(changes)}.", id="site-parameters")
         notebook.cells.insert(notebook.cells.index(cell) + 1, note)
+
+
+def _how_to_run(repository: Repository | None) -> str:
+    steps = (
+        "open it there and choose <i>Runtime &gt; Run all</i>"
+        if repository
+        else "download both files, upload the notebook there, choose <i>Runtime &gt; Run all</i>, "
+        "and give the first cell the wheel"
+    )
+    reading = PAPERS | {
+        name: f"../book/reference/{name}.html" for name in ("glossary", "bibliography")
+    }
+    links = ", ".join(f'<a href="{url}">{name}</a>' for name, url in reading.items())
+    return (
+        '<p class="run-note">To <a href="../book/running.html#on-colab">run this chapter on '
+        f"Colab</a>, {steps}. To look things up: {links}.</p>"
+    )
 
 
 def _run_links(page: Page, repository: Repository | None, wheel: str | None) -> str:

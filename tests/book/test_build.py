@@ -23,13 +23,17 @@ rate = 0.5
 # %%
 import sys
 
-from huq_utils.notebook import say
+from huq_utils.notebook import link, say
 
 say(f"Twice is **{2 * size}**, and $x^2$.")
+say(f"See {link('its **table**', 'one', 'What α does to $x$')}.")
 print("warn" + "ing", file=sys.stderr)
 
+# %% [markdown]
+# ## What α does to $x$
+
 # %% tags=["solution"]
-print(size * 111)
+say(f"That makes it {size * 111}.")
 """
 
 
@@ -48,11 +52,14 @@ def test_the_site_and_its_rebuild(project, write, small_book, capsys, monkeypatc
     assert "notebooks/one.html" in (html / "index.html").read_text()
     assert "Twice is <strong>14</strong>" in page
     assert 'href="../book/guide.html"' in page
+    assert re.search(r'See <a [^>]*href="#what-does-to-x">.*?<strong>table', page)
+    for target in ("running.html#on-colab", "glossary.html", "bibliography.html", "acl-long.652/"):
+        assert f'{target}"' in page
     assert re.search(r"<details.*Show solution.*777.*</details>", page, re.DOTALL)
     assert "size = 7\nrate = 0.5" in text
     assert "size = 7 in place of 1000." in text
     assert "loads MathJax from" in text
-    for absent in ("size = 1000", "# Parameters", "install_huq", "warning\n", "Colab"):
+    for absent in ("size = 1000", "# Parameters", "install_huq", "warning\n", "Open in Colab"):
         assert absent not in text
     assert "thebe.js" not in page
     assert "executablebooks/jupyter-book" not in page
@@ -76,6 +83,21 @@ def test_the_site_and_its_rebuild(project, write, small_book, capsys, monkeypatc
     assert "Study" in page
     assert "colab.research.google.com/github/o/r/blob/main/notebooks/one.ipynb" in page
     assert "git+https://github.com/o/r@main" in (html / notebook).read_text()
+
+
+def test_a_dead_link_fails_the_book_and_is_named_by_a_preview(
+    project, write, small_book, monkeypatch, capsys
+):
+    monkeypatch.setattr("book.build.execute", lambda chapter, *_, **__: chapter)
+    monkeypatch.setattr("book.build.build_wheel", lambda root, folder: folder)
+    monkeypatch.setattr("book.build.render", lambda stage, html: None)
+    monkeypatch.setattr("pathlib.Path.write_bytes", lambda path, content: None)
+    write("book/pages.toml", "")
+    write("notebooks/src/one.py", f"{TITLE}# %% [markdown]\n# [a](one.ipynb#gone)")
+    with pytest.raises(BuildError, match=r"one\.py\): a link leads to '#gone' in one"):
+        build(project, project / "_build")
+    build(project, project / "_build", only=["one"])
+    assert "warning: one" in capsys.readouterr().out
 
 
 def test_every_failure_names_its_notebook_and_cell(project, write):
@@ -148,6 +170,7 @@ def test_a_readers_records_give_notices_where_the_shipped_ones_would_fail(projec
         import os
 
         print(os.listdir(records), "strict:", os.environ["HUQ_STRICT_CLAIMS"])
+        print(os.environ["HUQ_RESULTS_DIR"])
 
         # %% tags=["hide-cell"]
         raise type("RecordError", (ValueError,), {})("no run on " + "Twitter")
@@ -163,5 +186,6 @@ def test_a_readers_records_give_notices_where_the_shipped_ones_would_fail(projec
         html = build(project, project / "_build", only=["one"], records=folder)
         assert "one: executed" in capsys.readouterr().out
     page = (html / "notebooks/one.html").read_text(encoding="utf-8")
+    assert str(project / "_build/results") in page
     assert re.search(r"a\.parquet\S+ strict: 0", page)
     assert "no run on Twitter" in re.sub(r"<details.*?</details>", "", page, flags=re.DOTALL)

@@ -41,12 +41,31 @@ def test_a_template_gives_one_notebook_per_entry(project, write, template):
     write("book/pages.toml", ENTRY + second + "needs_training = true\nprefers_gpu = true")
     assert [page.name for page, _ in generate(project)] == ["one", "two"]
     title, install, parameters, solution, _ = read(project, "two").cells
-    assert title.source == "# About One"
+    assert title.source.startswith("# About One\n\n> **To run this on Colab")
     assert install.source.endswith('(extras="[train]", repository="")')
     assert parameters.source == 'name = "b"  # which one'
     assert solution.metadata.cellView == "form"
     assert read(project, "two").metadata.accelerator == "GPU"
     assert read(project).cells[1].source.endswith('(extras="", repository="")')
+
+
+@pytest.mark.parametrize(
+    ("marker", "code", "title"),
+    [
+        ('Draw the α plane, twice tags=["hide-input"]', "show(ax)", "Draw the α plane, twice"),
+        ('tags=["hide-input"]', "show(ax)\nsay('a')", "Draw the figure"),
+        ('tags=["hide-cell"]', "from a import show, table", "Imports"),
+        ('tags=["hide-cell"]', "x = 1", "Prepare the next step"),
+        ('tags=["hide-cell", "parameters"]', "x = 1", "Parameters"),
+        ("A title", "x = 1", None),
+    ],
+)
+def test_hidden_cells_are_folded_under_a_title(project, write, marker, code, title):
+    write("notebooks/src/one.py", f"# %% [markdown]\n# # T\n\n# %% {marker}\n{code}")
+    generate(project)
+    cell = read(project).cells[-1]
+    assert cell.source == (f"# @title {title}\n{code}" if title else code)
+    assert cell.metadata.get("cellView") == ("form" if title else None)
 
 
 def test_missing_stale_and_orphaned_notebooks_are_out_of_step(project, write, template):
@@ -75,6 +94,7 @@ def test_only_the_configured_address_enters_committed_notebooks(project, templat
     config.write_text(config.read_text().replace("url: ''", "url: https://github.com/o/r.git"))
     generate(project)
     assert 'repository="git+https://github.com/o/r@main"' in read(project).cells[1].source
+    assert "(https://o.github.io/r/book/reference/glossary.html)" in read(project).cells[0].source
     config.write_text(config.read_text().replace("github.com", "example.org"))
     with pytest.raises(BuildError, match="OWNER/NAME"):
         generate(project)
@@ -96,7 +116,7 @@ def test_relative_links_become_text(project, write, markdown, expected):
     commented = markdown.replace("\n", "\n# ")
     write("notebooks/src/one.py", f"# %% [markdown]\n# # T\n# {commented}")
     generate(project)
-    assert read(project).cells[0].source == f"# T\n{expected or markdown}"
+    assert read(project).cells[0].source.startswith(f"# T\n{expected or markdown}\n\n> ")
 
 
 @pytest.mark.parametrize(
