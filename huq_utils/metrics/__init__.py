@@ -8,15 +8,19 @@ from huq_utils.metrics.pinned import PinnedAuc, pinned_auc
 from huq_utils.metrics.review import ReviewReport, review_by_group
 from huq_utils.metrics.selective import RiskCoverage, auc_rc, risk_coverage
 from huq_utils.metrics.shift import Shift, measure_shift
+from huq_utils.metrics.verdicts import Differences, Tally, all_of, verdict_within
 
 __all__ = [
     "BiasReport",
     "Certificate",
+    "Differences",
     "Interval",
     "PinnedAuc",
     "ReviewReport",
     "RiskCoverage",
     "Shift",
+    "Tally",
+    "all_of",
     "auc_rc",
     "bias_report",
     "certify_threshold",
@@ -30,4 +34,5 @@ __all__ = [
     "power_mean",
     "review_by_group",
     "risk_coverage",
+    "verdict_within",
 ]

@@ -1,6 +1,6 @@
 """Is one score's AUC-RC lower than another's by more than chance?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from huq_utils.arrays import as_errors, as_numbers, require_count, require_share
-from huq_utils.metrics.selective import grouped_auc_rc, tie_groups
+from huq_utils.metrics.resampling import BLOCK_VALUES, draw_counts, over_seeds, row_axes, row_counts  # noqa: F401
+from huq_utils.metrics.selective import error_costs, tie_groups
 
-# Resamples are handled this many values at a time, which bounds the memory.
-BLOCK_VALUES = 100_000
+# A row's counts in this many resamples fill a cache line, so that fetching rows in the order of
+# their scores is about as quick for a million as for a thousand.
+_BLOCK = 32
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,24 @@ def paired_bootstrap(
     >>> paired_bootstrap(errors, [0.5] * 100, errors).verdict
     'held'
     """
-    require_count(n_resamples, "n_resamples")
-    require_share(confidence, "confidence")
-    if coverage is not None:
-        require_share(coverage, "coverage")
-    axes = ("seeds", "rows") if np.asarray(uncertainty, dtype=object).ndim > 1 else ("rows",)
+    (scores, wrong), (base_scores, base_wrong) = checked_pair(
+        uncertainty, baseline, errors, baseline_errors
+    )
+    both = resampled_losses(
+        [*scores, *base_scores], [*wrong, *base_wrong], coverage, n_resamples, seed
+    )
+    losses, base_losses = np.split(both, 2)
+    return change_interval(losses, base_losses, relative=relative, confidence=confidence, seed=seed)
+
+
+def checked_pair(
+    uncertainty: ArrayLike,
+    baseline: ArrayLike,
+    errors: ArrayLike,
+    baseline_errors: ArrayLike | None,
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each side's scores and errors, as seeds x rows."""
+    axes = row_axes(uncertainty)
     given = {
         "uncertainty": as_numbers(uncertainty, "uncertainty", axes),
         "baseline": as_numbers(baseline, "baseline", axes),
@@ -79,30 +94,40 @@ def paired_bootstrap(
         shapes = ", ".join(f"{name} is {array.shape}" for name, array in given.items())
         raise ValueError(f"the shapes differ: {shapes}")
     scores, base_scores, wrong, *other = map(np.atleast_2d, given.values())
-    base_wrong = other[0] if other else wrong
-    n_seeds, n_rows = scores.shape
-    first = [_Ranking(*run) for run in zip(scores, wrong, strict=True)]
-    second = [_Ranking(*run) for run in zip(base_scores, base_wrong, strict=True)]
+    return [(scores, wrong), (base_scores, other[0] if other else wrong)]
 
-    def change(row_counts: np.ndarray, seed_shares: np.ndarray) -> np.ndarray:
-        losses, base_losses = (
-            np.array([ranking.loss(row_counts, coverage) for ranking in side])
-            for side in (first, second)
-        )
-        difference = ((losses - base_losses) * seed_shares).sum(axis=0)
-        if not relative:
-            return difference
-        whole = (base_losses * seed_shares).sum(axis=0)
-        return difference / np.where(whole > 0, whole, np.nan)
 
-    rng = np.random.default_rng(seed)
-    block = max(BLOCK_VALUES // n_rows, 1)
-    values = [change(np.ones((n_rows, 1), dtype=np.int32), np.full((n_seeds, 1), 1 / n_seeds))]
-    for start in range(0, n_resamples, block):
-        size = min(block, n_resamples - start)
-        row_counts = draw_counts(rng, size, n_rows)
-        values.append(change(row_counts, draw_counts(rng, size, n_seeds) / n_seeds))
-    return interval_of(np.concatenate(values), confidence)
+def resampled_losses(
+    scores: Sequence[np.ndarray],
+    errors: Sequence[np.ndarray],
+    coverage: float | None,
+    n_resamples: int,
+    seed: int,
+) -> np.ndarray:
+    """For each checked score, its AUC-RC or accepted errors: on the rows, then in each resample."""
+    require_count(n_resamples, "n_resamples")
+    if coverage is not None:
+        require_share(coverage, "coverage")
+    rankings = [_Ranking(*pair) for pair in zip(scores, errors, strict=True)]
+    blocks = row_counts(len(scores[0]), n_resamples, seed, _BLOCK)
+    return np.hstack([[one.loss(counts, coverage) for one in rankings] for counts in blocks])
+
+
+def change_interval(
+    losses: np.ndarray,
+    base_losses: np.ndarray,
+    *,
+    relative: bool = False,
+    confidence: float = 0.95,
+    seed: int = 0,
+) -> Interval:
+    """The mean difference between two arrays of ``resampled_losses``, with a row for each seed."""
+    require_share(confidence, "confidence")
+    change = over_seeds(losses - base_losses, seed)
+    if relative:
+        whole = over_seeds(base_losses, seed)
+        change = change / np.where(whole > 0, whole, np.nan)
+    return interval_of(change, confidence)
 
 
 def mean_interval(intervals: Iterable[Interval], *, confidence: float = 0.95) -> Interval:
@@ -147,32 +172,40 @@ def _percentiles(estimate: float, draws: np.ndarray, confidence: float) -> Inter
 
 
 class _Ranking:
-    """Sorted once: a resample changes only how often each row counts."""
+    """Sorted once: a resample changes only how often each row counts.
+
+    Only the groups of tied rows that hold an error matter, and how many rows come before them.
+    """
 
     def __init__(self, scores: np.ndarray, errors: np.ndarray) -> None:
         order, ends = tie_groups(scores)
-        wrong = errors[order].astype(np.int32)
-        # The order among right answers is of no account, so each run of them becomes one group.
+        wrong = errors[order] > 0
         has_error = np.diff(wrong.cumsum()[ends - 1], prepend=0) > 0
-        bounds = np.r_[0, ends[has_error | np.r_[has_error[1:], True]]]
-        self.members = csr_array((np.ones_like(wrong), order, bounds))
-        self.errors = csr_array((wrong, order, bounds), copy=True)
-        self.errors.eliminate_zeros()
+        in_group = np.repeat(has_error, np.diff(ends, prepend=0))
+        bounds = np.r_[0, ends[has_error]]
 
-    def loss(self, row_counts: np.ndarray, coverage: float | None) -> np.ndarray:
-        """One value for each column of ``row_counts``, which is rows x resamples."""
-        sizes, group_errors = (self.members @ row_counts).T, (self.errors @ row_counts).T
-        ends, n_rows = sizes.cumsum(axis=1), len(row_counts)
+        def summing(chosen: np.ndarray) -> csr_array:
+            starts = np.r_[0, chosen.cumsum()][bounds]
+            rows = order[chosen][: starts[-1]]
+            ones = np.ones(len(rows), dtype=np.int32)
+            return csr_array((ones, rows, starts), shape=(len(bounds) - 1, len(order)))
+
+        self.errors, self.right_before = summing(wrong), summing(~in_group)
+        self.right_tied = summing(in_group & ~wrong)
+
+    def loss(self, counts: np.ndarray, coverage: float | None) -> np.ndarray:
+        """One value for each column of ``counts``, which is rows x resamples."""
+        n_rows, counts = len(counts), counts.astype(np.int32)
+        errors = self.errors @ counts
+        sizes = errors + self.right_tied @ counts if self.right_tied.nnz else errors
+        ends = (self.right_before @ counts + sizes).cumsum(axis=0)
         if coverage is None:
-            return grouped_auc_rc(ends, group_errors, n_rows)
-        accepted = np.clip(coverage * n_rows - (ends - sizes), 0, sizes)
-        return (group_errors * accepted / np.maximum(sizes, 1)).sum(axis=1)
-
-
-def draw_counts(rng: np.random.Generator, size: int, n: int) -> np.ndarray:
-    """How often each of ``n`` things is drawn in each of ``size`` resamples, as n x size."""
-    counts = [np.bincount(drawn, minlength=n) for drawn in rng.integers(n, size=(size, n))]
-    return np.ascontiguousarray(np.array(counts, dtype=np.int32).T)
+            whole = error_costs(n_rows).take(ends) - error_costs(n_rows).take(ends - sizes)
+        else:
+            whole = np.clip(coverage * n_rows - (ends - sizes), 0, sizes)
+        if self.right_tied.nnz:
+            whole = whole * errors / np.maximum(sizes, 1)
+        return whole.sum(axis=0)
 
 
 def _keeping_sign(number: float, spec: str) -> str:

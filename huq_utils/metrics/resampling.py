@@ -1,16 +1,24 @@
-"""A bootstrap over rows and seeds for any measure that can be computed from row weights."""
+"""The one bootstrap: over rows and seeds, for any measure that can be computed from row counts.
 
-from collections.abc import Callable
+The rows drawn depend only on their number and on ``seed``, so any two results on the same rows are
+paired, however many seeds each has. A result's last axis holds the value on the rows as they are,
+then one for each resample.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from huq_utils.arrays import as_numbers, require_count, require_same_rows
-from huq_utils.metrics.bootstrap import BLOCK_VALUES, draw_counts
 
 # Takes a seed's position and weights (rows x resamples); each result ends in the resample axis.
 Measure = Callable[[int, np.ndarray], dict[str, np.ndarray]]
+# Resamples are handled this many values at a time, which bounds the memory.
+BLOCK_VALUES = 1_000_000
+_KEPT_VALUES = 20_000_000
 
 
 def resample(
@@ -21,42 +29,76 @@ def resample(
     clusters: ArrayLike | None,
     seed: int,
 ) -> dict[str, np.ndarray]:
-    """Each result's mean over seeds: first on the rows as they are, then in each resample.
+    """Each result's mean over seeds. ``shape`` is seeds x rows.
 
-    ``shape`` is seeds x rows. Rows of one cluster are drawn together; a row without one is drawn
-    alone. The rows drawn do not depend on the number of seeds, so any two calls are paired.
+    Rows of one cluster are drawn together; a row without one is drawn alone.
     """
-    if n_resamples != 0:
-        require_count(n_resamples, "n_resamples")
     n_seeds, n_rows = shape
     members = cluster_numbers(clusters, "clusters") if clusters is not None else np.arange(n_rows)
     require_same_rows(rows=np.empty(n_rows, bool), clusters=members)
-
-    def mean(weights: np.ndarray, seed_counts: np.ndarray) -> dict[str, np.ndarray]:
+    parts = []
+    block = max(BLOCK_VALUES // n_rows, 1)
+    for counts in row_counts(int(members.max()) + 1, n_resamples, seed, block):
+        weights = counts[members].astype(np.float64)
         with np.errstate(divide="ignore", invalid="ignore"):  # what is undefined becomes NaN
-            results = [measure(index, weights) for index in range(n_seeds)]
-        return {
-            name: np.mean([r[name] * n for r, n in zip(results, seed_counts, strict=True)], axis=0)
-            for name in results[0]
-        }
+            parts.append([measure(index, weights) for index in range(n_seeds)])
+    return {
+        name: over_seeds(np.concatenate([[one[name] for one in part] for part in parts], -1), seed)
+        for name in parts[0][0]
+    }
 
-    parts = [mean(np.ones((n_rows, 1)), np.ones((n_seeds, 1)))]
-    row_rng, seed_rng = np.random.default_rng(seed).spawn(2)
-    block = max(10 * BLOCK_VALUES // n_rows, 1)
+
+def row_counts(n_rows: int, n_resamples: int, seed: int, block: int) -> Iterable[np.ndarray]:
+    """How often each row counts, as rows x resamples, in blocks. In the first, all count once."""
+    if n_resamples != 0:
+        require_count(n_resamples, "n_resamples")
+    small = n_rows * n_resamples <= _KEPT_VALUES
+    return (_kept_row_counts if small else _row_counts)(n_rows, n_resamples, seed, block)
+
+
+def over_seeds(values: np.ndarray, seed: int) -> np.ndarray:
+    """The mean along the first axis, of seeds that each resample draws with replacement."""
+    n_seeds, n_resamples = len(values), values.shape[-1] - 1
+    drawn = np.random.default_rng(seed).spawn(2)[1].integers(n_seeds, size=(n_resamples, n_seeds))
+    counts = [np.r_[1, (drawn == index).sum(axis=1)] for index in range(n_seeds)]
+    with np.errstate(invalid="ignore"):
+        return np.mean([one * n for one, n in zip(values, counts, strict=True)], axis=0)
+
+
+def draw_counts(rng: np.random.Generator, size: int, n: int) -> np.ndarray:
+    """How often each of ``n`` things is drawn in each of ``size`` resamples, as n x size."""
+    counts = np.empty((size, n), dtype=np.int16)
+    for resampled in counts:
+        resampled[:] = np.bincount(rng.integers(n, size=n), minlength=n)
+    return np.ascontiguousarray(counts.T)
+
+
+def _row_counts(n_rows: int, n_resamples: int, seed: int, block: int) -> Iterator[np.ndarray]:
+    rng = np.random.default_rng(seed).spawn(2)[0]
+    yield np.ones((n_rows, 1), dtype=np.int16)
     for start in range(0, n_resamples, block):
-        size = min(block, n_resamples - start)
-        weights = draw_counts(row_rng, size, members.max() + 1).astype(np.float64)[members]
-        parts.append(mean(weights, draw_counts(seed_rng, size, n_seeds)))
-    return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
+        yield draw_counts(rng, min(block, n_resamples - start), n_rows)
+
+
+@lru_cache(maxsize=10)
+def _kept_row_counts(n_rows: int, n_resamples: int, seed: int, block: int) -> list[np.ndarray]:
+    """Drawing takes longer than measuring, and every method of an experiment needs the same."""
+    return list(_row_counts(n_rows, n_resamples, seed, block))
 
 
 def seeds_by_rows(
     values: ArrayLike, name: str, check: Callable[..., np.ndarray] = as_numbers
 ) -> np.ndarray:
     """Rows, or seeds x rows, always as the latter."""
+    return np.atleast_2d(check(values, name, row_axes(values)))
+
+
+def row_axes(values: ArrayLike) -> tuple[str, ...]:
+    """The axes that ``values`` seems to have: rows, or seeds x rows."""
+    if getattr(values, "ndim", 0) > 1:
+        return ("seeds", "rows")
     first = next(iter(values), None) if np.iterable(values) else None
-    axes = ("seeds", "rows") if np.ndim(first) > 0 else ("rows",)  # type: ignore[arg-type]
-    return np.atleast_2d(check(values, name, axes))
+    return ("seeds", "rows") if np.ndim(first) > 0 else ("rows",)  # type: ignore[arg-type]
 
 
 def cluster_numbers(ids: ArrayLike, name: str) -> np.ndarray:

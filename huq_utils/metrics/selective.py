@@ -105,9 +105,15 @@ def auc_rc(uncertainty: ArrayLike, errors: ArrayLike, ties: Ties = "average") ->
     scores, wrong = _checked(uncertainty, errors)
     if ties == "order":
         return float(wrong[np.argsort(scores, kind="stable")] @ np.diff(error_costs(len(scores))))
-    order, ends = tie_groups(scores)
-    group_errors = np.diff(np.cumsum(wrong[order])[ends - 1], prepend=0)
-    return float(grouped_auc_rc(ends, group_errors, len(scores)))
+    return averaged_auc_rc(scores, wrong > 0)
+
+
+def averaged_auc_rc(scores: np.ndarray, wrong: np.ndarray) -> float:
+    """``auc_rc`` of checked arrays: each error costs the mean of the places that its ties fill."""
+    ordered, mistaken = np.sort(scores), np.sort(scores[wrong])
+    first, last = ordered.searchsorted(mistaken, "left"), ordered.searchsorted(mistaken, "right")
+    costs = error_costs(len(scores))
+    return float(((costs[last] - costs[first]) / (last - first)).sum())
 
 
 def tie_groups(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,7 +130,7 @@ def grouped_auc_rc(ends: np.ndarray, group_errors: np.ndarray, n_rows: int) -> n
     return (group_errors * costs / np.maximum(sizes, 1)).sum(axis=-1)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def error_costs(n_rows: int) -> np.ndarray:
     """Entry k is what errors in all of the first k places add to AUC-RC.
 

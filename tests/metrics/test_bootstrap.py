@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from huq_utils import auc_rc, paired_bootstrap
-from huq_utils.metrics import Interval, mean_interval
+from huq_utils.metrics import Interval, mean_interval, paired_difference
+from huq_utils.metrics.resampling import resample
 
 
 def scores_of_equal_skill(seed, n=300):
@@ -14,7 +15,7 @@ def scores_of_equal_skill(seed, n=300):
 def test_it_agrees_with_resampling_the_rows_one_by_one():
     first, second, errors = scores_of_equal_skill(0, n=60)
     first = first.round()
-    draws = np.random.default_rng(7).integers(60, size=(200, 60))
+    draws = np.random.default_rng(7).spawn(2)[0].integers(60, size=(200, 60))
     differences = [auc_rc(first[d], errors[d]) - auc_rc(second[d], errors[d]) for d in draws]
     interval = paired_bootstrap(first, second, errors, n_resamples=200, seed=7)
     assert interval.estimate == pytest.approx(auc_rc(first, errors) - auc_rc(second, errors))
@@ -97,3 +98,24 @@ def test_a_relative_change_needs_a_baseline_with_errors():
     one_error = paired_bootstrap(scores, -scores, scores == 9, relative=True)
     assert np.isnan(one_error.draws).any()
     assert -1 < one_error.low < one_error.high < 0
+
+
+def test_one_seed_against_three_copies_of_it_is_no_difference():
+    arrays = scores_of_equal_skill(0, n=900)
+    one, three = paired_bootstrap(*arrays), paired_bootstrap(*([array] * 3 for array in arrays))
+    gap = paired_difference(one, three)
+    assert (gap.estimate, gap.low, gap.high) == pytest.approx((0, 0, 0), abs=1e-9)
+
+
+def test_auc_rc_and_any_other_measure_see_the_same_resamples():
+    errors = np.random.default_rng(0).random((3, 50)) < 0.3
+    counted = resample(
+        lambda seed, weights: {"errors": errors[seed] @ weights},
+        errors.shape,
+        n_resamples=100,
+        clusters=None,
+        seed=4,
+    )
+    options = {"baseline_errors": 0 * errors, "coverage": 1, "n_resamples": 100, "seed": 4}
+    accepted = paired_bootstrap(errors, errors, errors, **options)
+    np.testing.assert_allclose(accepted.draws, counted["errors"][1:])
