@@ -6,7 +6,7 @@ import os
 
 from threadpoolctl import threadpool_limits
 
-from huq_utils.experiments.provenance import describe_environment
+from huq_utils.experiments.runner.provenance import describe_environment
 
 BENCHMARKS = ["estimators", "scaling", "bias_report", "prediction", "triage_memory", "fine_tuning"]
 

@@ -12,7 +12,7 @@ from benchmarks.estimators import stock_rde
 from benchmarks.timing import RACE, Row, race, timed, verdict
 from huq_utils import RDE, auc_rc, load_dataset
 from huq_utils.experiments import Run, plan_runs
-from huq_utils.experiments.fitting import build_model, train_model
+from huq_utils.experiments.runner.fitting import build_model, train_model
 from huq_utils.models import Outputs, TextClassifier
 from huq_utils.notebook import spread
 

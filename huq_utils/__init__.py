@@ -4,7 +4,7 @@ Importing this loads neither torch nor transformers; training lives in ``huq_uti
 """
 
 from huq_utils.data import find_identities, load_dataset, load_probe
-from huq_utils.experiments import load_records, load_results
+from huq_utils.experiments import Experiment, load_experiment, load_records, load_results
 from huq_utils.metrics import (
     auc_rc,
     bias_report,
@@ -33,6 +33,7 @@ __all__ = [
     "HUQ",
     "RDE",
     "ErrorMix",
+    "Experiment",
     "Mahalanobis",
     "Neighbours",
     "SelectiveClassifier",
@@ -44,6 +45,7 @@ __all__ = [
     "entropy",
     "find_identities",
     "load_dataset",
+    "load_experiment",
     "load_probe",
     "load_records",
     "load_results",

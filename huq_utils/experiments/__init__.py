@@ -1,5 +1,7 @@
 """Planning runs, making their records, and reading results from them."""
 
+import sys
+
 from huq_utils.experiments.comparisons import (
     compare_methods,
     compare_models,
@@ -9,8 +11,13 @@ from huq_utils.experiments.comparisons import (
     ensemble_of,
     mean_auc_rc,
 )
+from huq_utils.experiments.experiment import (
+    Experiment,
+    compare_sets,
+    load_experiment,
+    load_experiments,
+)
 from huq_utils.experiments.features import load_example_features
-from huq_utils.experiments.grid import Outcome, run_grid
 from huq_utils.experiments.identity_rows import MIN_ROWS, SPLIT_TITLES, IdentityRows, identity_rows
 from huq_utils.experiments.plan import describe_missing, missing_runs
 from huq_utils.experiments.profiles import Run, Settings, plan_runs
@@ -25,13 +32,29 @@ from huq_utils.experiments.results import (
     method_score,
     results_table,
 )
-from huq_utils.experiments.run import execute
+from huq_utils.experiments.runner import (
+    fitting,
+    grid,
+    provenance,
+    rows,
+    run,
+    scoring,
+    slurm,
+    tuning,
+)
+from huq_utils.experiments.runner.grid import Outcome, run_grid
+from huq_utils.experiments.runner.run import execute
 from huq_utils.experiments.seeds import by_dataset, describe_records, pick_seed, require_repeats
+
+# These modules were released at this level.
+for _moved in (fitting, grid, provenance, rows, run, scoring, slurm, tuning):
+    sys.modules[_moved.__name__.replace(".runner", "")] = _moved
 
 __all__ = [
     "METHODS",
     "MIN_ROWS",
     "SPLIT_TITLES",
+    "Experiment",
     "IdentityRows",
     "Outcome",
     "Record",
@@ -43,6 +66,7 @@ __all__ = [
     "compare_methods",
     "compare_models",
     "compare_scores",
+    "compare_sets",
     "compare_with_ensemble",
     "compare_with_entropy",
     "describe_missing",
@@ -53,6 +77,8 @@ __all__ = [
     "huq_variant",
     "identity_rows",
     "load_example_features",
+    "load_experiment",
+    "load_experiments",
     "load_published",
     "load_records",
     "load_results",

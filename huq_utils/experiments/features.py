@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from huq_utils.experiments.cache import run_cache
 from huq_utils.experiments.record import SHIPPED_RECORDS, Record, read_record
-from huq_utils.experiments.run import run_cache
 from huq_utils.files import atomic_path
 
 _RUN = "implicit_hate.laptop.seed0"
@@ -21,9 +21,8 @@ def load_example_features() -> tuple[Record, dict[str, np.ndarray]]:
     >>> features["test"].shape == (len(record.table("test")), 384)
     True
     """
-    with np.load(_FILE) as stored:
-        features = {split: stored[split].astype(np.float64) for split in stored}
-    return read_record(_FILE.with_suffix(".parquet")), features
+    record = read_record(_FILE.with_suffix(".parquet"))
+    return record, {split: record.features(split) for split in ("train", "validation", "test")}
 
 
 def export_example_features(path: Path = _FILE) -> None:

@@ -7,13 +7,18 @@ from pathlib import Path
 
 from huq_utils.data import DATASETS
 from huq_utils.experiments.profiles import Run, plan_runs
-from huq_utils.experiments.record import Record
+from huq_utils.experiments.record import Record, list_runs
+
+Records = Sequence[Record] | Path | str | None
 
 
-def missing_runs(records: Sequence[Record]) -> list[Run]:
-    """The runs of ``plan.toml`` that are not among ``records``."""
+def missing_runs(records: Records) -> list[Run]:
+    """The runs of ``plan.toml`` that are not among ``records``, which may also be a folder."""
     plan = tomllib.loads(Path(__file__).with_name("plan.toml").read_text(encoding="utf-8"))
-    present = {record.run.name for record in records}
+    if records is None or isinstance(records, str | Path):
+        present = {run.name for run in list_runs(records)}
+    else:
+        present = {record.run.name for record in records}
     return [
         run
         for profile, counts in plan.items()
@@ -23,7 +28,7 @@ def missing_runs(records: Sequence[Record]) -> list[Run]:
     ]
 
 
-def describe_missing(records: Sequence[Record], *profiles: str, dataset: str | None = None) -> str:
+def describe_missing(records: Records, *profiles: str, dataset: str | None = None) -> str:
     """A notice in Markdown of the missing runs of these profiles, or of all; "" if there is none.
 
     >>> describe_missing([], "paper-bert")

@@ -1,7 +1,9 @@
 """The run record: one Parquet file with a run's per-row outputs and its provenance."""
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from huq_utils.data import DATASETS
+from huq_utils.experiments.cache import run_cache
 from huq_utils.experiments.profiles import Run, Settings
 from huq_utils.files import atomic_path
 
 FORMAT_VERSION = 1
-SHIPPED_RECORDS = Path(__file__).with_name("records")
+SHIPPED_RECORDS = Path(__file__).absolute().with_name("records")
 _METADATA_KEY = b"huq_record"
 
 
@@ -29,12 +32,15 @@ class Record:
     """``tables`` maps ``train``, ``validation``, ``test`` and each probe's name to its rows.
 
     ``info`` holds the rest: ``data``, ``history``, ``shift``, ``regularisation``, ``seconds`` and
-    ``provenance``.
+    ``provenance``. ``folder`` is where it was read from, and ``own_scores`` holds what
+    ``Experiment.with_score`` added; neither is stored.
     """
 
     run: Run
     info: dict[str, Any]
     tables: dict[str, pd.DataFrame]
+    folder: Path | None = None
+    own_scores: Mapping[str, Callable[["Record", str], Any]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Record {self.run.name}: {', '.join(self.tables)}>"
@@ -59,7 +65,33 @@ class Record:
         columns = [f"logit_{index}" for index in range(len(self.label_names))]
         if columns[0] not in self.table(split):
             raise ValueError(f"the {split} rows of {self.run.name} have no logits")
-        return self.table(split)[columns].to_numpy(np.float64)
+        return np.column_stack([self.table(split)[name].to_numpy(np.float64) for name in columns])
+
+    def features(self, split: str = "test", *, fitted: bool = False) -> np.ndarray:
+        """Rows x features of a split, from the cache of the machine that made the run.
+
+        ``fitted`` gives those of the rows that the split's model was trained on; their labels are
+        ``fitted_labels(split)``. Raises ``RecordError`` if they are not there.
+        """
+        self.table(split)
+        role = "tuning" if self.run.settings.refit and split == "validation" else "final"
+        path = run_cache(self.run, self.info["data"]["checksum"]) / f"{role}.npz"
+        if self.folder == SHIPPED_RECORDS:  # a local run of the same name is another model
+            path = SHIPPED_RECORDS / f"{self.run.name}.npz"
+        if "epoch" not in self.info and path.exists():
+            with np.load(path) as stored:
+                if (key := "train" if fitted else split) in stored:
+                    rows = stored[key].astype(np.float64)
+                    return rows if fitted else rows[: len(self.table(split))]
+        raise RecordError(
+            f"the {split} features of {self.run.name} are not here. A record does not hold them: "
+            "`huq run` leaves its last epoch's in the cache of the machine that trained it."
+        )
+
+    def fitted_labels(self, split: str = "test") -> np.ndarray:
+        """The labels of the rows that the model which scored this split was trained on."""
+        both = self.run.settings.refit and split != "validation"
+        return np.concatenate([self.table(s)["label"] for s in ["train", "validation"][: 1 + both]])
 
     def predictions(self, split: str = "test") -> np.ndarray:
         """Each row's predicted class number."""
@@ -85,7 +117,8 @@ class Record:
             names = {name: name.removeprefix(prefix) for name in table if name.startswith(prefix)}
             tables[split] = table[["row_id", "label", "words", *names]].rename(columns=names)
         single = replace(settings, refit=False, score_epochs=False)
-        return Record(replace(self.run, settings=single), self.info, tables)
+        run, info = replace(self.run, settings=single), self.info | {"epoch": epoch}
+        return replace(self, run=run, info=info, tables={"train": self.table("train")} | tables)
 
 
 def record_path(run: Run, directory: Path | str) -> Path:
@@ -122,58 +155,77 @@ def write_record(record: Record, path: Path) -> None:
 
 def read_record(path: Path | str) -> Record:
     """Open one record. Raises ``RecordError`` if it is damaged, foreign or from a newer version."""
-    try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            rows = file.read()
-        if _METADATA_KEY not in (rows.schema.metadata or {}):
-            raise ValueError("it is some other Parquet file")
-        header = json.loads(rows.schema.metadata[_METADATA_KEY])
-        if header["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"it has format version {header['format_version']}, and this huq_utils reads "
-                f"up to {FORMAT_VERSION}; upgrade the package"
-            )
-        run = Run(**header["run"] | {"settings": Settings.from_dict(header["run"]["settings"])})
+    with _opened(path) as (file, run, header):
+        rows = file.read()
         tables = {
-            split: rows.filter(pc.field("split") == split).select(columns).to_pandas()
+            split: rows.select(columns).filter(pc.equal(rows["split"], split)).to_pandas()
             for split, columns in header["columns"].items()
         }
-        return Record(run, header["info"], tables)
+        return Record(run, header["info"], tables, Path(path).absolute().parent)
+
+
+@contextmanager
+def _opened(path: Path | str) -> Iterator[tuple[pq.ParquetFile, Run, dict[str, Any]]]:
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            metadata = file.schema_arrow.metadata or {}
+            if _METADATA_KEY not in metadata:
+                raise ValueError("it is some other Parquet file")
+            header = json.loads(metadata[_METADATA_KEY])
+            if header["format_version"] > FORMAT_VERSION:
+                raise ValueError(
+                    f"it has format version {header['format_version']}, and this huq_utils reads "
+                    f"up to {FORMAT_VERSION}; upgrade the package"
+                )
+            settings = Settings.from_dict(header["run"]["settings"])
+            yield file, Run(**header["run"] | {"settings": settings}), header
     except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
         raise RecordError(f"{path} cannot be read as a run record: {error}") from error
 
 
+def list_runs(directory: Path | str | None = None) -> dict[Run, Path]:
+    """The runs that a folder has records of, without reading their rows. See ``load_records``."""
+    source = _source(directory)
+    if not source.exists():
+        raise RecordError(f"there are no records at {source}: no such file or folder")
+    found: dict[str, tuple[Run, Path]] = {}
+    # Names that start with a dot are the copies' metadata that macOS leaves beside files.
+    for path in sorted(source.glob("[!.]*.parquet")) if source.is_dir() else [source]:
+        with _opened(path) as (_, run, _):
+            pass
+        if run.name in found:
+            raise RecordError(f"{found[run.name][1]} and {path} both hold {run.name}; keep one")
+        found[run.name] = run, path
+    return dict(sorted(found.values(), key=lambda f: (f[0].dataset, f[0].profile, f[0].seed)))
+
+
 def load_records(
-    directory: Path | str | None = None, *, dataset: str | None = None, profile: str | None = None
+    directory: Path | str | None = None,
+    *,
+    dataset: str | None = None,
+    profile: str | None = None,
+    required: bool = True,
 ) -> list[Record]:
     """The records in a folder, by data set, profile and seed. One file may be named instead.
 
     None means the records that ship with the package. Raises ``RecordError`` if a file is no
-    record, if two hold the same run, or if none matches; the message says what is there.
+    record, if two hold the same run, or if ``required`` and none matches; the message says what is
+    there.
     """
-    source = Path(directory).expanduser() if directory else SHIPPED_RECORDS
-    if not source.exists():
-        raise RecordError(f"there are no records at {source}: no such file or folder")
-    # Names that start with a dot are the copies' metadata that macOS leaves beside files.
-    paths = sorted(source.glob("[!.]*.parquet")) if source.is_dir() else [source]
-    found: dict[str, tuple[Path, Record]] = {}
-    for path in paths:
-        record = read_record(path)
-        if record.run.name in found:
-            raise RecordError(
-                f"{found[record.run.name][0]} and {path} both hold {record.run.name}; keep one"
-            )
-        found[record.run.name] = path, record
-    records = [record for _, record in found.values()]
+    runs = list_runs(directory)
     chosen = [
-        record
-        for record in records
-        if dataset in (None, record.run.dataset) and profile in (None, record.run.profile)
+        read_record(path)
+        for run, path in runs.items()
+        if dataset in (None, run.dataset) and profile in (None, run.profile)
     ]
-    if not chosen:
-        there = sorted({f"{record.run.dataset} ({record.run.profile})" for record in records})
+    if required and not chosen:
+        there = sorted({f"{run.dataset} ({run.profile})" for run in runs})
         raise RecordError(
-            f"{source} has no record of {dataset or 'any data set'} "
+            f"{_source(directory)} has no record of {dataset or 'any data set'} "
             f"({profile or 'any profile'}). It has: {', '.join(there) or 'none'}"
         )
-    return sorted(chosen, key=lambda r: (r.run.dataset, r.run.profile, r.run.seed))
+    return chosen
+
+
+def _source(directory: Path | str | None) -> Path:
+    return Path(directory).expanduser() if directory else SHIPPED_RECORDS

@@ -1,6 +1,6 @@
 """Every method's scores and AUC-RC, computed from run records."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
@@ -10,71 +10,95 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
+from huq_utils.arrays import as_numbers, require_same_rows
+from huq_utils.experiments.cache import cached
 from huq_utils.experiments.record import Record, RecordError, load_records
 from huq_utils.metrics import auc_rc
-from huq_utils.uncertainty import HUQ, Combination, entropy, softmax_response
+from huq_utils.uncertainty import HUQ, SCORES, BaseScores, Combination
+from huq_utils.uncertainty.combination import MIX_INPUTS
+from huq_utils.uncertainty.registry import hybrid_bases
 
 METHODS = ("SR", "Entropy", "MD", "DDU", "RDE", "HUQ-MD", "HUQ-DDU", "HUQ-RDE")
-_FROM_LOGITS: dict[str, Callable[..., np.ndarray]] = {"SR": softmax_response, "Entropy": entropy}
-_STORED = {
-    "MD": "md",
-    "DDU": "ddu",
-    "RDE": "rde",
-    "MD-unit": "md_unit",
-    "MD-relative": "md_relative",
-    "KNN": "knn_distance",
-    "KNN-disagreement": "knn_disagreement",
-}
+_PARAMETERS = ("alpha", "beta", "gamma")
 
 
 def method_score(record: Record, method: str, split: str = "test") -> np.ndarray:
     """One score per row of a split; larger is more uncertain.
 
-    ``method`` is one of ``METHODS``, ``MD-unit``, ``MD-relative``, ``KNN``,
-    ``KNN-disagreement``, ``HUQ-`` before any base score, ``Mix`` (see ``Combination``),
-    ``Toxicity`` (the log-odds of the toxic classes), or for SelectiveNet ``Selector``.
+    ``method`` is a score of the registry or of ``record.own_scores``, ``HUQ-`` before one, ``Mix``
+    (see ``Combination``), ``Toxicity`` (the log-odds of the toxic classes), or for SelectiveNet
+    ``Selector``.
     """
-    if method in _FROM_LOGITS:
-        return _FROM_LOGITS[method](logits=record.logits(split))
-    if method in _STORED:
-        if not record.run.settings.feature_scores:
-            raise RecordError(f"{record.run.name} has no {method}: it ran without feature_scores")
-        return record.table(split)[_STORED[method]].to_numpy(np.float64)
+    if method in record.own_scores:
+        scores = as_numbers(record.own_scores[method](record, split), method)
+        require_same_rows(**{method: scores, f"the {split} split": record.table(split).index})
+        return scores
+    if method in SCORES:
+        if (column := SCORES[method].column) is None:
+            return (
+                BaseScores([method]).score(logits=record.logits(split))[method].to_numpy(copy=True)
+            )
+        if column not in record.table(split):
+            why = "" if record.run.settings.feature_scores else ": it ran without feature_scores"
+            raise RecordError(f"{record.run.name} has no {method} for its {split} rows{why}")
+        return record.table(split)[column].to_numpy(np.float64)
+    if bases := hybrid_bases(method):
+        huq = HUQ(**tuned_parameters(record, *bases), ranks=record.run.settings.ranks)
+        huq.fit(*(method_score(record, name, "validation") for name in bases))
+        return huq.uncertainty(*(method_score(record, name, split) for name in bases))
+    if method == "Mix":
+        mix = Combination(method).fit(
+            *base_scores(record, "validation"), record.errors("validation")
+        )
+        return mix.uncertainty(*base_scores(record, split))
     if method == "Selector" and "selector" in record.table(split):
         # One minus it would round the firmly rejected rows into a tie.
         return -record.table(split)["selector"].to_numpy(np.float64)
     if method == "Toxicity" and (toxic := record.info["data"]["toxic_labels"]):
         logits = record.logits(split)
         return logsumexp(logits[:, toxic], axis=1) - logsumexp(np.delete(logits, toxic, 1), axis=1)
-    if method == "Mix":
-        mix = Combination(method).fit(
-            *base_scores(record, "validation"), record.errors("validation")
-        )
-        return mix.uncertainty(*base_scores(record, split))
-    if method.startswith("HUQ-"):
-        epistemic = method.removeprefix("HUQ-")
-        return fit_huq(record, epistemic).uncertainty(
-            method_score(record, epistemic, split), method_score(record, "SR", split)
-        )
-    known = ", ".join([*_FROM_LOGITS, *_STORED])
+    known = ", ".join([*SCORES, *record.own_scores])
     raise ValueError(f"{record.run.name} has no method {method!r}; use {known}, or HUQ- before one")
+
+
+def has_method(record: Record, method: str) -> bool:
+    """Whether the record holds the columns that a method is made from."""
+    names = MIX_INPUTS if method == "Mix" else hybrid_bases(method) or [method]
+    columns = [SCORES[name].column for name in names if name in SCORES]
+    return all(column is None or column in record.table() for column in columns)
+
+
+def tuned_parameters(
+    record: Record, epistemic: str = "MD", aleatoric: str = "SR"
+) -> dict[str, Any]:
+    """The alpha, beta and gamma of ``fit_huq``. The search is done once for all pages."""
+    validation, ranks = _validation(record, epistemic, aleatoric), record.run.settings.ranks
+
+    def search() -> np.ndarray:
+        huq = _tuned_once(validation.tobytes(), ranks)
+        return np.array([huq.alpha_, huq.beta_, huq.gamma_])
+
+    return dict(zip(_PARAMETERS, cached(search, "tuning", validation, ranks).tolist(), strict=True))
 
 
 def base_scores(record: Record, split: str) -> tuple[pd.DataFrame, np.ndarray]:
     """What a ``Combination`` takes: a column for each base score, and the predictions."""
-    scores = {name: method_score(record, name, split) for name in Combination("Mix").inputs}
+    scores = {name: method_score(record, name, split) for name in MIX_INPUTS}
     return pd.DataFrame(scores), record.predictions(split)
 
 
 def fit_huq(record: Record, epistemic: str = "MD", aleatoric: str = "SR", **options: Any) -> HUQ:
     """HUQ tuned on the record's validation rows, with its profile's ranks unless told otherwise."""
-    scores = [method_score(record, name, "validation") for name in (epistemic, aleatoric)]
-    validation = np.array([*scores, record.errors("validation")], dtype=np.float64)
-    ranks = record.run.settings.ranks
+    validation, ranks = _validation(record, epistemic, aleatoric), record.run.settings.ranks
     if options:
         options.setdefault("ranks", ranks)
         return HUQ(**options).fit(*validation)
     return deepcopy(_tuned_once(validation.tobytes(), ranks))
+
+
+def _validation(record: Record, epistemic: str, aleatoric: str) -> np.ndarray:
+    scores = [method_score(record, name, "validation") for name in (epistemic, aleatoric)]
+    return np.array([*scores, record.errors("validation")], dtype=np.float64)
 
 
 @lru_cache(maxsize=256)
@@ -100,7 +124,7 @@ def results_table(records: Sequence[Record], methods: Sequence[str] = METHODS) -
                 "accuracy": 1 - errors.mean(),
             }
             for method in methods
-            if run.settings.feature_scores or method in _FROM_LOGITS
+            if has_method(record, method)
         ]
     return pd.DataFrame(rows)
 

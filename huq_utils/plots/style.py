@@ -7,17 +7,14 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# From the colour-blind-safe palettes of Okabe and Ito and of Paul Tol. A hybrid has a darker
-# relative of its epistemic base's colour.
+from huq_utils.uncertainty.registry import HYBRID, SCORES
+
+# A hybrid has a darker relative of its epistemic base's colour.
 COLOURS = {
-    "SR": "#E69F00",
-    "Entropy": "#999933",
-    "MD": "#56B4E9",
-    "DDU": "#44AA99",
-    "RDE": "#CC6677",
-    "HUQ-MD": "#332288",
-    "HUQ-DDU": "#117733",
-    "HUQ-RDE": "#882255",
+    prefix + name: colour
+    for name, score in SCORES.items()
+    for prefix, colour in zip(("", HYBRID), score.colours, strict=False)
+} | {
     "Mix": "#0072B2",
     "Ensemble": "#AA4499",
     "Selector": "#D55E00",

@@ -7,18 +7,24 @@ from huq_utils.uncertainty.huq import HUQ
 from huq_utils.uncertainty.mahalanobis import Mahalanobis
 from huq_utils.uncertainty.mix import ErrorMix
 from huq_utils.uncertainty.neighbours import Neighbours
+from huq_utils.uncertainty.pipeline import BaseScores
 from huq_utils.uncertainty.rde import RDE
+from huq_utils.uncertainty.registry import SCORES, BaseScore, method_names
 from huq_utils.uncertainty.softmax import entropy, softmax_response
 
 __all__ = [
     "DDU",
     "HUQ",
     "RDE",
+    "SCORES",
+    "BaseScore",
+    "BaseScores",
     "Combination",
     "ErrorMix",
     "Mahalanobis",
     "Neighbours",
     "ensemble_uncertainty",
     "entropy",
+    "method_names",
     "softmax_response",
 ]

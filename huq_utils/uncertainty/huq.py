@@ -14,8 +14,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import as_errors, as_numbers, require_same_rows, require_share
-from huq_utils.metrics.selective import Ties, auc_rc
-from huq_utils.uncertainty.ranks import reference_rank
+from huq_utils.metrics.selective import auc_rc, averaged_auc_rc
+from huq_utils.uncertainty.ranks import just_above, reference_rank
 
 ALPHAS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 BETAS = (0.0, 0.05, 0.1, 0.15, 0.2)
@@ -44,7 +44,8 @@ class HUQ(BaseEstimator):
     among the rows scored with them, and the fitted thresholds become shares of that batch, at
     most 0.3 for ``beta`` and at least 0.8 for ``gamma`` (or the parameter itself, if it lies
     beyond that). ``fallback`` adds their rule of using the epistemic score alone where it is
-    far better than the aleatoric one.
+    far better than the aleatoric one. Each threshold is some fitted row's own score; ``margin``
+    moves it halfway to the next, so that rounding on another machine cannot carry that row across.
 
     After ``fit``: ``alpha_``, ``beta_``, ``gamma_``; the thresholds ``delta_min_`` (familiar up
     to it) and ``delta_max_`` (ambiguous from it on), infinite where a region is off;
@@ -66,6 +67,7 @@ class HUQ(BaseEstimator):
         ranks: Literal["reference", "batch"] = "reference",
         *,
         fallback: bool = False,
+        margin: bool = False,
         alphas: Sequence[float] = ALPHAS,
         betas: Sequence[float] = BETAS,
         gammas: Sequence[float] = GAMMAS,
@@ -75,6 +77,7 @@ class HUQ(BaseEstimator):
         self.gamma = gamma
         self.ranks = ranks
         self.fallback = fallback
+        self.margin = margin
         self.alphas = alphas
         self.betas = betas
         self.gammas = gammas
@@ -110,6 +113,10 @@ class HUQ(BaseEstimator):
         low, high = batch.low_epistemic(self.beta_), batch.high_aleatoric(self.gamma_)
         self.delta_min_ = np.inf if self.beta_ == 1 else float(e[low].max(initial=-np.inf))
         self.delta_max_ = -np.inf if self.gamma_ == 0 else float(a[high].min(initial=np.inf))
+        if self.margin and np.isfinite(self.delta_min_):
+            self.delta_min_ = just_above(self.delta_min_, e)
+        if self.margin and np.isfinite(self.delta_max_):
+            self.delta_max_ = -just_above(-self.delta_max_, -a)
         return self
 
     def uncertainty(self, epistemic: ArrayLike, aleatoric: ArrayLike) -> np.ndarray:
@@ -166,17 +173,23 @@ class HUQ(BaseEstimator):
                 stacklevel=3,
             )
             return start
-        ties: Ties = "order" if self.ranks == "batch" else "average"
+        wrong = errors > 0
+
+        def area(scores: np.ndarray) -> float:
+            if self.ranks == "batch":
+                return auc_rc(scores, errors, ties="order")
+            return averaged_auc_rc(scores, wrong)
+
         points = [
             dict(zip(grid, point, strict=True)) for point in itertools.product(*grid.values())
         ]
-        areas = np.array([auc_rc(batch.score(**point), errors, ties) for point in points])
+        areas = np.array([area(batch.score(**point)) for point in points])
         self.search_ = pd.DataFrame(points).assign(auc_rc=areas)
         self.tuned_ = True
-        start_area = auc_rc(batch.score(**start), errors, ties)
+        start_area = area(batch.score(**start))
         lowest = min(areas.min(), start_area)
         if self.fallback:
-            e_area, a_area = auc_rc(batch.rank_e, errors, ties), auc_rc(batch.rank_a, errors, ties)
+            e_area, a_area = area(batch.rank_e), area(batch.rank_a)
             self.fell_back_ = bool(a_area / e_area > FALLBACK_RATIO * min(a_area, e_area) / lowest)
         # Rounding error in a sum is no gain.
         good_enough = lowest * (1 + 1e-12)
@@ -197,6 +210,7 @@ class _Batch:
     def __init__(self, epistemic: np.ndarray, aleatoric: np.ndarray) -> None:
         self.rank_e, self.rank_a = rankdata(epistemic), rankdata(aleatoric)
         self._familiar: dict[float, tuple[np.ndarray, np.ndarray]] = {}
+        self._mixes: dict[float, np.ndarray] = {}
 
     def low_epistemic(self, beta: float) -> np.ndarray:
         return self.rank_e <= self._count(beta)
@@ -209,9 +223,11 @@ class _Batch:
             rows = np.flatnonzero(self.low_epistemic(beta))
             self._familiar[beta] = rows, rankdata(self.rank_a[rows])
         rows, rank_familiar = self._familiar[beta]
-        # Rounded, so that mixes which are equal on paper tie exactly.
-        scores = np.round((1 - alpha) * self.rank_e + alpha * self.rank_a, 9)
-        scores[rows] = np.where(self.high_aleatoric(gamma)[rows], self.rank_a[rows], rank_familiar)
+        if alpha not in self._mixes:
+            # Rounded, so that mixes which are equal on paper tie exactly.
+            self._mixes[alpha] = np.round((1 - alpha) * self.rank_e + alpha * self.rank_a, 9)
+        scores, rank_a = self._mixes[alpha].copy(), self.rank_a[rows]
+        scores[rows] = np.where(rank_a > self._count(gamma), rank_a, rank_familiar)
         return scores
 
     def _count(self, share: float) -> int:

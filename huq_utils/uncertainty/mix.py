@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from huq_utils.uncertainty.ranks import reference_rank
 # that it goes nearly free.
 _FREE = 100.0
 MIN_ERRORS = 10
+_FITTED = ("classes", "class_weights", "weights", "intercept", "reference")
 
 
 class ErrorMix(BaseEstimator):
@@ -76,6 +77,18 @@ class ErrorMix(BaseEstimator):
         check_is_fitted(self)
         weights = np.r_[self.weights_, self.class_weights_]
         return self._columns(scores, predictions) @ weights + self.intercept_
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``fit`` found, for JSON."""
+        return {name: np.asarray(getattr(self, f"{name}_")).tolist() for name in _FITTED}
+
+    @classmethod
+    def from_dict(cls, fitted: dict[str, Any]) -> Self:
+        """The mix that gave this ``to_dict``."""
+        mix = cls()
+        for name in _FITTED:
+            setattr(mix, f"{name}_", np.array(fitted[name]))
+        return mix
 
     def _columns(self, scores: ArrayLike, predictions: ArrayLike) -> np.ndarray:
         rows = as_numbers(scores, "scores", ("rows", "scores"))

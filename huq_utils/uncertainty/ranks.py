@@ -20,3 +20,12 @@ def reference_rank(scores: np.ndarray, reference: np.ndarray) -> np.ndarray:
     beyond = scores - np.clip(scores, knots[0], knots[-1])
     growth = np.log1p(np.abs(beyond) / (knots[-1] - knots[0] or 1.0))
     return np.interp(scores, knots, ranks) + np.sign(beyond) * growth / (1 + growth)
+
+
+def just_above(score: float, known: np.ndarray) -> float:
+    """Halfway to the next known score, so that rounding cannot carry a known row across.
+
+    A network's outputs differ in their last digits from one machine to another.
+    """
+    higher = known[known > score]
+    return float(score + higher.min()) / 2 if len(higher) else float(score + 1e-4 * abs(score))

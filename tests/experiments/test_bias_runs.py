@@ -12,8 +12,8 @@ from huq_utils.experiments import (
     plan_runs,
     read_record,
 )
-from huq_utils.experiments.fitting import describe_weights
-from huq_utils.experiments.tuning import tune
+from huq_utils.experiments.runner.fitting import describe_weights
+from huq_utils.experiments.runner.tuning import tune
 
 
 def record_of(profile, folder, **overrides):

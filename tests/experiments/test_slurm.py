@@ -1,6 +1,7 @@
 """submitit is real here. Slurm's commands are stand-ins; squeue runs the jobs in $STARTED."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -18,7 +19,7 @@ COMMANDS = {
         if grep -q partition=none "$1"; then echo "invalid partition" >&2; exit 1; fi
         echo Submitted batch job 7
     """,
-    "srun": 'shift 3; exec "$@"',
+    "srun": 'while [[ $1 != *python* ]]; do shift; done; exec "$@"',
     "squeue": """
         export SLURM_ARRAY_JOB_ID=7 SLURM_JOB_ID=7 SLURM_JOB_NODELIST=localhost
         for task in $STARTED; do SLURM_ARRAY_TASK_ID=$task bash script.sh >&2; done
@@ -57,6 +58,7 @@ def test_each_job_asks_for_one_gpu_and_the_users_options(huq, tmp_path):
     for flag in ["gpus-per-node=1", "array=0-2%2", "partition=a100", "time=90", "job-name=mine"]:
         assert f"#SBATCH --{flag}\n" in script
     assert script.count("--job-name") == 1
+    assert re.search(r"^srun .*--cpus-per-task=4 ", script, re.MULTILINE)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from huq_utils import load_dataset
 from huq_utils.experiments import plan_runs, tuning
-from huq_utils.experiments.tuning import SEARCH_SPACE, tune, tuned_profile_path
+from huq_utils.experiments.runner.tuning import SEARCH_SPACE, tune, tuned_profile_path
 from huq_utils.models.checkpoint import Checkpoint
 
 (RUN,) = plan_runs("smoke", ["sample"], [0], overrides={"max_train_rows": 40, "batch_size": 32})

@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 from sklearn.manifold import TSNE
 
-from huq_utils.experiments.provenance import Stopwatch
-from huq_utils.uncertainty import DDU, RDE, Mahalanobis, Neighbours
+from huq_utils.experiments.runner.provenance import Stopwatch
+from huq_utils.uncertainty import SCORES, BaseScores
+from huq_utils.uncertainty.pipeline import Timer
 
 _TSNE_ROWS = 1000
 
 
 class Scorers:
-    """Every feature-based score, fitted to one model's training rows, keyed by record column."""
+    """Every score that has a record column, fitted to one model's training rows.
+
+    RDE is fitted once more for each further seed, and kept as ``rde_seedN``.
+    """
 
     def __init__(
         self,
@@ -23,38 +27,39 @@ class Scorers:
         rde_seeds: list[int],
         stopwatch: Stopwatch,
     ) -> None:
-        self.estimators: dict[str, Any] = {
-            "md": Mahalanobis(),
-            "ddu": DDU(),
-            "rde": RDE(rde_components, rde_seeds[0], exhaustive=True),
-            "md_unit": Mahalanobis(unit_length=True),
-            "md_relative": Mahalanobis(relative=True),
-            "knn_distance": Neighbours(),
-        }
-        for seed in rde_seeds[1:]:
-            self.estimators[f"rde_seed{seed}"] = RDE(rde_components, seed, exhaustive=True)
-        for column, estimator in self.estimators.items():
-            with stopwatch(f"fit/{column}"):
-                estimator.fit(features, labels)
+        stored = {name: score.column for name, score in SCORES.items() if score.column}
+        self.parts: list[tuple[dict[str, str], BaseScores]] = []
+        for seed in rde_seeds:
+            columns = {"RDE": f"rde_seed{seed}"} if self.parts else stored
+            rde = {"n_components": rde_components, "random_state": seed, "exhaustive": True}
+            scores = BaseScores(columns, {"RDE": rde})
+            scores.fit(features, labels, timer=_timer(stopwatch, "fit", columns))
+            self.parts.append((columns, scores))
+
+    @property
+    def estimators(self) -> dict[str, Any]:
+        """By record column."""
+        return {c[name]: e for c, scores in self.parts for name, e in scores.estimators_.items()}
 
     def score(
         self, features: np.ndarray, predictions: np.ndarray, split: str, stopwatch: Stopwatch
     ) -> dict[str, np.ndarray]:
-        columns = {}
-        for column, estimator in self.estimators.items():
-            if column.startswith("rde_seed") and split not in ("validation", "test"):
-                continue
-            inputs = (features, predictions) if isinstance(estimator, RDE) else (features,)
-            with stopwatch(f"{split}/{column}"):
-                columns[column] = estimator.uncertainty(*inputs)
-        neighbours = self.estimators["knn_distance"]
-        columns["knn_disagreement"] = neighbours.disagreement(features, predictions)
-        return {column: values.astype(np.float32) for column, values in columns.items()}
+        found = {}
+        for columns, scores in self.parts if split in ("validation", "test") else self.parts[:1]:
+            table = scores.score(
+                features=features, predictions=predictions, timer=_timer(stopwatch, split, columns)
+            )
+            found |= {columns[name]: table[name].to_numpy(np.float32) for name in table}
+        return found
 
     def regularisation(self) -> dict[str, Any]:
         """The ridges that singular covariances needed, and the classes that RDE's MCD served."""
         ridges = {c: e.ridge_ for c, e in self.estimators.items() if hasattr(e, "ridge_")}
         return {"ridge": ridges, "rde_robust": self.estimators["rde"].robust_}
+
+
+def _timer(stopwatch: Stopwatch, stage: str, columns: dict[str, str]) -> Timer:
+    return lambda name: stopwatch(f"{stage}/{columns[name]}")
 
 
 def tsne_columns(features: dict[str, np.ndarray]) -> dict[str, dict[str, np.ndarray]]:

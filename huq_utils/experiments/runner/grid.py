@@ -1,23 +1,16 @@
 """Many runs, side by side. One that fails does not stop the others."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
 from joblib import Parallel, delayed
 
 from huq_utils.data import load_dataset
 from huq_utils.experiments.profiles import Run
 from huq_utils.experiments.record import record_path
-from huq_utils.experiments.run import execute, is_finished
-
-
-@dataclass(frozen=True)
-class Outcome:
-    run: Run
-    status: Literal["done", "skipped", "planned", "queued", "failed"]
-    detail: str
+from huq_utils.experiments.runner.attempt import Outcome, attempt
+from huq_utils.experiments.runner.run import is_finished
+from huq_utils.experiments.runner.slurm import run_on_slurm
 
 
 def run_grid(
@@ -54,8 +47,6 @@ def run_grid(
     if not pending:
         return
     if slurm is not None:
-        from huq_utils.experiments.slurm import run_on_slurm
-
         yield from run_on_slurm(
             pending, Path(directory), slurm, jobs=jobs, device=device, overwrite=overwrite
         )
@@ -65,11 +56,3 @@ def run_grid(
     options = {"device": device, "overwrite": overwrite, "progress": jobs == 1}
     parallel = Parallel(n_jobs=jobs, batch_size=1, return_as="generator_unordered")
     yield from parallel(delayed(attempt)(run, directory, options) for run in pending)
-
-
-def attempt(run: Run, directory: Path | str, options: dict[str, Any]) -> Outcome:
-    """``execute``, with any failure turned into an outcome."""
-    try:
-        return Outcome(run, "done", str(execute(run, directory, **options)))
-    except Exception as error:  # whatever it is, it is reported, and the other runs go on
-        return Outcome(run, "failed", f"{type(error).__name__}: {error}")

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from huq_utils.experiments.grid import Outcome, attempt
 from huq_utils.experiments.profiles import Run
+from huq_utils.experiments.runner.attempt import Outcome, attempt
 
 POLL_SECONDS = 10
 # A shared file system may show a job's result some time after the job has left the queue.
@@ -68,7 +68,14 @@ def job_parameters(sbatch: Mapping[str, str], *, gpu: bool) -> dict[str, Any]:
         if not any(option.startswith(rivals) for option in options):
             defaults[name] = value
     flags = {name.replace("-", "_"): value for name, value in (defaults | options).items()}
-    return {"time": int(minutes), "stderr_to_stdout": True, "additional_parameters": flags}
+    # From 22.05 to 23.11, srun does not take this from the job, and would give the run one core.
+    srun = [f"--cpus-per-task={flags['cpus_per_task']}"] if "cpus_per_task" in flags else []
+    return {
+        "time": int(minutes),
+        "stderr_to_stdout": True,
+        "additional_parameters": flags,
+        "srun_args": srun,
+    }
 
 
 def _wait(jobs: dict[Run, Any]) -> Iterator[Outcome]:

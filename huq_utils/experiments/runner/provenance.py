@@ -46,7 +46,7 @@ def describe_environment() -> dict[str, Any]:
 
 def _commit() -> str | None:
     """The package's commit, ending in ``-dirty`` if it was edited; None for a plain wheel."""
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     with suppress(OSError, subprocess.CalledProcessError, KeyError, metadata.PackageNotFoundError):
         if (root / ".git").exists():
             describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]

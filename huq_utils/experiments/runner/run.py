@@ -1,9 +1,7 @@
 """One run: fine-tune, score every held-out row, write the record."""
 
-import hashlib
-import json
 import math
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +10,20 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from huq_utils.data import Dataset, load_dataset
-from huq_utils.experiments.epochs import EpochScores
-from huq_utils.experiments.fitting import build_model, describe_weights, train_model, training_texts
+from huq_utils.experiments.cache import run_cache
 from huq_utils.experiments.profiles import TFIDF, Run
-from huq_utils.experiments.provenance import Stopwatch, describe_environment
 from huq_utils.experiments.record import Record, RecordError, read_record, record_path, write_record
-from huq_utils.experiments.rows import also_in, describe_rows, select_rows
-from huq_utils.experiments.scoring import Scorers, tsne_columns
-from huq_utils.files import atomic_path, cache_dir
+from huq_utils.experiments.runner.epochs import EpochScores
+from huq_utils.experiments.runner.fitting import (
+    build_model,
+    describe_weights,
+    train_model,
+    training_texts,
+)
+from huq_utils.experiments.runner.provenance import Stopwatch, describe_environment
+from huq_utils.experiments.runner.rows import also_in, describe_rows, select_rows
+from huq_utils.experiments.runner.scoring import Scorers, tsne_columns
+from huq_utils.files import atomic_path
 from huq_utils.metrics import measure_shift
 
 DIAGNOSTICS_SEED = 0
@@ -70,25 +74,14 @@ def execute(
         with FileLock(cache / "lock", timeout=0):
             for leftover in cache.glob(".*.partial"):  # from a process killed while writing
                 leftover.unlink()
-            write_record(_Experiment(run, data, splits, cache, device, progress).record(), path)
+            write_record(_Recording(run, data, splits, cache, device, progress).record(), path)
     except Timeout:
         raise RuntimeError(f"another process is working on {run.name}") from None
     return path
 
 
-def run_cache(run: Run, checksum: str) -> Path:
-    """The folder of a run's weights and features; other settings or data get another."""
-    settings = vars(run.settings)
-    # Defaults are left out, so that a setting added later does not orphan the cache.
-    chosen = {
-        f.name: settings[f.name] for f in fields(run.settings) if settings[f.name] != f.default
-    }
-    digest = hashlib.sha256(json.dumps([chosen, checksum], sort_keys=True).encode()).hexdigest()
-    return cache_dir() / "runs" / f"{run.name}.{digest[:12]}"
-
-
 @dataclass
-class _Experiment:
+class _Recording:
     run: Run
     data: Dataset
     splits: dict[str, pd.DataFrame]

@@ -1,0 +1,112 @@
+"""The one table of scores. Runs, records, results, ``huq fit``, colours and the docs all read it.
+
+To add a score, write its function or estimator in a file of its own, and give it an entry here.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from huq_utils.uncertainty.ddu import DDU
+from huq_utils.uncertainty.mahalanobis import Mahalanobis
+from huq_utils.uncertainty.neighbours import Neighbours
+from huq_utils.uncertainty.rde import RDE
+from huq_utils.uncertainty.softmax import entropy, softmax_response
+
+HYBRID = "HUQ-"
+
+
+@dataclass(frozen=True)
+class BaseScore:
+    """``compute`` takes ``needs`` by name: any of ``logits``, ``features`` and ``predictions``.
+
+    With an ``estimator``, it is a method of that estimator, a copy of which is fitted to the
+    training rows' features and labels. Features are not shipped, so a record keeps such a score
+    in ``column``. ``colours`` are the score's and its hybrid's.
+    """
+
+    summary: str
+    compute: Callable[..., np.ndarray]
+    needs: tuple[str, ...]
+    estimator: Any = None
+    column: str | None = None
+    colours: tuple[str, ...] = ()
+
+
+# The colours are from the colour-blind-safe palettes of Okabe and Ito and of Paul Tol.
+SCORES = {
+    "SR": BaseScore(
+        "one minus the largest probability", softmax_response, ("logits",), colours=("#E69F00",)
+    ),
+    "Entropy": BaseScore(
+        "the entropy of the probabilities", entropy, ("logits",), colours=("#999933",)
+    ),
+    "MD": BaseScore(
+        "the squared Mahalanobis distance to the nearest class",
+        Mahalanobis.uncertainty,
+        ("features",),
+        Mahalanobis(),
+        column="md",
+        colours=("#56B4E9", "#332288"),
+    ),
+    "DDU": BaseScore(
+        "minus the log density under one Gaussian for each class",
+        DDU.uncertainty,
+        ("features",),
+        DDU(),
+        column="ddu",
+        colours=("#44AA99", "#117733"),
+    ),
+    "RDE": BaseScore(
+        "a robust distance to the predicted class, after kernel PCA",
+        RDE.uncertainty,
+        ("features", "predictions"),
+        RDE(),
+        column="rde",
+        colours=("#CC6677", "#882255"),
+    ),
+    "MD-unit": BaseScore(
+        "MD on features of unit length",
+        Mahalanobis.uncertainty,
+        ("features",),
+        Mahalanobis(unit_length=True),
+        column="md_unit",
+    ),
+    "MD-relative": BaseScore(
+        "MD less the distance under one Gaussian for all classes",
+        Mahalanobis.uncertainty,
+        ("features",),
+        Mahalanobis(relative=True),
+        column="md_relative",
+    ),
+    "KNN": BaseScore(
+        "the mean cosine distance to the 25 nearest training rows",
+        Neighbours.uncertainty,
+        ("features",),
+        Neighbours(),
+        column="knn_distance",
+    ),
+    "KNN-disagreement": BaseScore(
+        "the share of the 25 nearest training rows whose label is not the prediction",
+        Neighbours.disagreement,
+        ("features", "predictions"),
+        Neighbours(),
+        column="knn_disagreement",
+    ),
+}
+
+
+def method_names() -> tuple[str, ...]:
+    """Every base score, ``HUQ-`` before each, and ``Mix``."""
+    return (*SCORES, *(HYBRID + name for name in SCORES), "Mix")
+
+
+def hybrid_bases(method: str) -> tuple[str, str] | None:
+    """The epistemic and the aleatoric score that a hybrid joins, or None for any other method.
+
+    >>> hybrid_bases("HUQ-DDU"), hybrid_bases("DDU")
+    (('DDU', 'SR'), None)
+    """
+    return (method.removeprefix(HYBRID), "SR") if method.startswith(HYBRID) else None
