@@ -12,7 +12,8 @@ CONDA ?= micromamba
 BIN := .venv/bin
 STAMP := .venv/.installed
 
-.PHONY: book test lint check-browser check-package check-colab benchmarks notebooks readme clean
+.PHONY: book test lint check-browser check-package check-reading-order check-colab
+.PHONY: benchmarks notebooks readme clean
 
 book: $(STAMP)
 	$(BIN)/python -m book.build $(if $(RECORDS),--records "$(RECORDS)" --out _build/own)
@@ -26,10 +27,13 @@ lint: $(STAMP)
 	$(BIN)/mypy
 
 check-browser: book
-	$(BIN)/python -m pytest tests/readers/test_browser.py
+	$(BIN)/python -m pytest $(wildcard tests/readers/test_*browser*.py tests/readers/test_*report*.py)
 
 check-package: $(STAMP)
 	TORCH_INDEX=$(TORCH_INDEX) $(BIN)/python -m pytest tests/readers/test_package.py
+
+check-reading-order: $(STAMP)
+	TORCH_INDEX=$(TORCH_INDEX) $(BIN)/python -m pytest tests/readers/test_reading_order.py
 
 check-colab: $(STAMP) _build/colab/.created
 	$(BIN)/python -m pytest tests/readers/test_colab.py

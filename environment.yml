@@ -9,20 +9,21 @@ dependencies:
   - filelock>=3.12
   - jinja2>=3.1
   - joblib>=1.4
+  - markdown-it-py>=2.2
   - matplotlib-base>=3.8
   - numpy>=1.26
   - openpyxl>=3.1
   - pandas>=2.2
   - pooch>=1.8
   - pyarrow>=15
+  - safetensors>=0.4
   - scikit-learn>=1.5
   - scipy>=1.11
   - tqdm>=4.66
-  - typer>=0.12
+  - typer>=0.18
   # [train]
   - optuna>=3.6
   - pytorch-cpu>=2.4
-  - safetensors>=0.4
   - transformers>=4.45
   # [book], and npm for MathJax
   - ipykernel
