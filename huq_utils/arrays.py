@@ -1,16 +1,32 @@
 """Checks that turn a caller's input into clean arrays, or say what is wrong with it."""
 
+import sys
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 
+def without_tensors(values: Any) -> Any:
+    """Torch tensors as arrays, on any device, in any number format, with or without a gradient."""
+    torch = sys.modules.get("torch")  # Whoever has a tensor has imported it.
+    first = values
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    if torch is None or not isinstance(first, torch.Tensor):
+        return values
+    if first is not values:
+        return [without_tensors(row) for row in values]
+    tensor = values.detach().cpu()
+    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+
+
 def as_numbers(values: ArrayLike, name: str, axes: tuple[str, ...] = ("rows",)) -> np.ndarray:
     """A finite, non-empty float64 array with one dimension for each name in ``axes``."""
     try:
-        raw = np.asarray(values)
+        raw = np.asarray(without_tensors(values))
     except ValueError as error:
         raise ValueError(f"{name} must be {' x '.join(axes)}, but is ragged: {error}") from error
     if raw.ndim != len(axes) or raw.size == 0:
@@ -38,13 +54,19 @@ def as_errors(values: ArrayLike, name: str, axes: tuple[str, ...] = ("rows",)) -
 
 
 def as_probabilities(values: ArrayLike, name: str, axes: tuple[str, ...]) -> np.ndarray:
-    """Class probabilities along the last axis."""
+    """Class probabilities along the last axis, whose sum misses 1 by no more than rounding can."""
     array = as_numbers(values, name, axes)
     require_classes(array, name)
     _require((array >= 0) & (array <= 1), array, name, "lie between 0 and 1 (are these logits?)")
     totals = array.sum(axis=-1)
+    valid = np.abs(totals - 1) <= 0.011  # admits half precision
+    if not valid.all():
+        # Any figure may have been rounded down, but a zero was not rounded up.
+        error = _rounding_error(array)
+        lowest, highest = 1 - error * array.shape[-1], 1 + error * np.count_nonzero(array, axis=-1)
+        valid |= (totals > max(lowest - 1e-6, 0)) & (totals < highest + 1e-6)
     _require(
-        np.abs(totals - 1) <= 0.011,  # admits half precision, and figures rounded for a file
+        valid,
         totals,
         name,
         "sum to 1 over the classes (the scores of a multi-label head do not, and are refused)",
@@ -81,6 +103,7 @@ def as_groups(groups: pd.DataFrame) -> tuple[list[str], np.ndarray]:
 
 def as_labels(values: ArrayLike, name: str) -> np.ndarray:
     """Class labels of any one type, none missing."""
+    values = without_tensors(values)
     labels = np.asarray(values)
     if labels.ndim != 1:
         raise ValueError(f"{name} must have one label per row, got shape {labels.shape}")
@@ -111,6 +134,14 @@ def require_share(value: float, name: str) -> None:
 def require_count(value: int, name: str) -> None:
     if not (isinstance(value, int | np.integer) and value >= 1):
         raise ValueError(f"{name} must be a whole number of at least 1, got {value!r}")
+
+
+def _rounding_error(array: np.ndarray) -> float:
+    """Half a step of the last decimal, if all values have been rounded to two decimals or more."""
+    for decimals in (2, 3, 4):
+        if np.allclose(array, array.round(decimals), rtol=1e-6, atol=0):
+            return 0.5 / 10**decimals
+    return 0.0
 
 
 def _require(valid: np.ndarray, values: np.ndarray, name: str, rule: str) -> None:
