@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +21,10 @@ ESTIMATORS = [
     RDE(n_components=4),
     Neighbours(),
 ]
+
+
+# Most of these tests are about odd features, which the paper's kernel does not suit.
+pytestmark = pytest.mark.filterwarnings("ignore:RDE's")
 
 
 @pytest.fixture(params=ESTIMATORS, ids=repr)
@@ -122,6 +128,47 @@ def test_rde_short_cuts_survive_repeated_rows(repeated):
     rde = RDE(3).fit(features, np.zeros(1600))
     home, far = rde.uncertainty([features[0], features[0] + 1], [0, 0])
     assert 0 <= home <= far < np.inf
+
+
+@pytest.mark.parametrize("factor", [1e-9, 30, 1e9])
+def test_rde_with_a_width_that_follows_the_data_ignores_their_scale(factor):
+    warnings.filterwarnings("error", "RDE")
+    (features, labels), (new, predictions) = blobs(), blobs(1)
+    rde = RDE(4, kernel_width="data")
+    expected = rde.fit(features, labels).uncertainty(new, predictions)
+    scaled = rde.fit(features * factor, labels).uncertainty(new * factor, predictions)
+    assert scaled == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:The covariance matrix")
+@pytest.mark.parametrize("factor", [0, 1e-9, 1, 5, 1e9])
+def test_rde_says_when_the_papers_kernel_does_not_suit_the_features(factor):
+    """With many features of unit variance it scores far rows below near ones."""
+    features, labels = np.random.default_rng(0).normal(size=(90, 64)), np.zeros(90)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "RDE")
+        RDE(4).fit(features * 0.3, labels)
+        with pytest.raises((UserWarning, ValueError), match='kernel_width="data"'):
+            RDE(4).fit(features * factor, labels)
+
+
+def test_rde_says_when_new_rows_are_all_out_of_its_kernels_reach():
+    features, labels = blobs()
+    rde = RDE(4, kernel_width="data").fit(features, labels)
+    with pytest.warns(UserWarning, match="scores are flat"):
+        rde.uncertainty(features + 1000, labels)
+
+
+def test_rde_is_rebuilt_from_its_inliers_without_a_search(monkeypatch):
+    features, labels = blobs()[0], [0] * 86 + [1] * 4
+    first = RDE(5, kernel_width="data").fit(features, labels)
+    assert not first.inliers_[:86].all()
+    assert first.inliers_[86:].all()
+    monkeypatch.delattr(rde_module, "find_inliers")
+    again = clone(first).fit(features, labels, inliers=first.inliers_)
+    assert (again.uncertainty(features, labels) == first.uncertainty(features, labels)).all()
+    with pytest.raises(ValueError, match="a row of every class"):
+        again.fit(features, labels, inliers=np.arange(90) < 86)
 
 
 def test_rde_refuses_a_prediction_that_is_no_class():
