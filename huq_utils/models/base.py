@@ -1,4 +1,4 @@
-"""What every classifier here shares: texts in; logits, features and a cut flag out."""
+"""What every classifier here shares: texts in; logits, features and flags out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +11,10 @@ from tqdm.auto import tqdm
 
 from huq_utils.models.devices import OneDnnLinear
 from huq_utils.models.encoders import Encoder
+from huq_utils.models.tokens import find_unreadable, tokenize
 
 # In these, nothing after a layer's attention mixes one token with another.
-_BERT_LAYOUTS = {"bert", "electra", "roberta", "xlm-roberta"}
+_BERT_LAYOUTS = {"bert", "camembert", "electra", "roberta", "xlm-roberta"}
 # Enough to keep a core busy, and little to waste on filling a batch.
 _CPU_BATCH_TOKENS = 256
 # MKL rounds a small product differently unless it starts on a 16-byte border: 4 floats.
@@ -22,12 +23,16 @@ _ALIGNMENT = 4
 
 @dataclass(frozen=True)
 class Outputs:
-    """One row per text. ``features`` is the input of the last linear layer."""
+    """One row per text. ``features`` is the input of the last linear layer.
+
+    ``unreadable`` is what ``TextModel.unreadable`` gives.
+    """
 
     logits: np.ndarray
     features: np.ndarray
     truncated: np.ndarray
     selector: np.ndarray | None = None
+    unreadable: np.ndarray | None = None
 
 
 class TextModel(nn.Module):
@@ -40,14 +45,10 @@ class TextModel(nn.Module):
         super().__init__()
         self.encoder, self.tokenizer, self.revision = encoder
         config = self.encoder.config
-        # A tokenizer's own limit is often a huge placeholder, so the positions count too.
-        positions = getattr(config, "max_position_embeddings", max_length)
-        if "roberta" in config.model_type:
-            positions -= config.pad_token_id + 1
-        if not 3 <= max_length <= positions:
-            raise ValueError(f"max_length is {max_length}; this encoder takes 3 to {positions}")
+        self._positions = position_limit(self.encoder, max_length)
         self.max_length = max_length
-        self._positions = positions
+        # XLNet's classification token closes the text, so its batches are padded on the left.
+        self._reads_last_token = config.model_type == "xlnet"
         self.n_classes = n_classes
         if config.model_type in _BERT_LAYOUTS:
             last = self.encoder.base_model.encoder.layer[-1]
@@ -55,28 +56,31 @@ class TextModel(nn.Module):
 
     def tokenize(self, texts: Sequence[str]) -> tuple[list[list[int]], np.ndarray]:
         """Each text's token ids, unpadded, and whether the text was cut."""
-        if isinstance(texts, str) or len(texts) == 0:
-            raise ValueError("texts must be a list of at least one text")
-        for row, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise ValueError(f"texts must be strings, but row {row} is {text!r}")
-        # One token more than is kept shows which texts go on.
-        limit = self.max_length
-        tokens = self.tokenizer(list(texts), truncation=True, max_length=limit + 1)["input_ids"]
-        truncated = np.array([len(ids) > limit for ids in tokens])
-        return [ids[:-2] + ids[-1:] if len(ids) > limit else ids for ids in tokens], truncated
+        return tokenize(self.tokenizer, texts, self.max_length)
+
+    def unreadable(self, texts: Sequence[str]) -> np.ndarray:
+        """Whether each text is mostly lost to the tokenizer, so that its prediction means nothing.
+
+        That is so when over half of its tokens, or of its characters, become the unknown token,
+        or when it is not blank and yet gives no token. Only the part before the cut counts.
+        """
+        return find_unreadable(self.tokenizer, texts, self.tokenize(texts)[0], self.max_length)
 
     def encode(self, tokens: Sequence[list[int]]) -> Any:
         """Pad a batch and run the network."""
         lengths = np.array([len(ids) for ids in tokens])
         widths = lengths if self.training else self._aligned(lengths)
-        mask = np.arange(widths.max()) < lengths[:, None]
+        places = np.arange(widths.max())
+        mask = (places[::-1] if self._reads_last_token else places) < lengths[:, None]
         padded = np.full(mask.shape, self.tokenizer.pad_token_id, dtype=np.int64)
         padded[mask] = np.concatenate(tokens)
+        inputs = {"input_ids": padded, "attention_mask": mask}
+        if self._reads_last_token:
+            # That token is also a segment of its own.
+            inputs["token_type_ids"] = np.tile(2 * (places == places[-1]), (len(tokens), 1))
         device = self.encoder.device
         return self.encoder(
-            input_ids=torch.from_numpy(padded).to(device),
-            attention_mask=torch.from_numpy(mask).to(device, torch.long),
+            **{name: torch.from_numpy(ids).to(device, torch.long) for name, ids in inputs.items()}
         )
 
     @torch.inference_mode()
@@ -107,7 +111,8 @@ class TextModel(nn.Module):
                     if name not in arrays:
                         arrays[name] = np.empty((len(tokens), *values.shape[1:]), dtype=np.float32)
                     arrays[name][rows] = values[: len(rows)].cpu().numpy()
-        return Outputs(truncated=truncated, **arrays)
+        unreadable = find_unreadable(self.tokenizer, texts, tokens, self.max_length)
+        return Outputs(truncated=truncated, unreadable=unreadable, **arrays)
 
     def _aligned(self, lengths: np.ndarray) -> np.ndarray:
         """Padded lengths at which a row's place in its batch does not change its rounding."""
@@ -123,6 +128,21 @@ class TextModel(nn.Module):
                 filler = [[self.tokenizer.pad_token_id] * length] * (size - len(chosen))
                 batches.append((chosen, filler))
         return batches
+
+
+def position_limit(network: Any, max_length: int) -> int:
+    """The most tokens that ``network`` takes. Raises ``ValueError`` if ``max_length`` is more."""
+    # A tokenizer's own limit is often a huge placeholder. XLNet has none, and says -1.
+    positions = getattr(network.config, "max_position_embeddings", -1)
+    if positions < 0:
+        positions = max(max_length, 3)
+    table = getattr(getattr(network.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        # RoBERTa, MPNet and their kin count positions from just after the padding's.
+        positions -= padding + 1
+    if not 3 <= max_length <= positions:
+        raise ValueError(f"max_length is {max_length}; this encoder takes 3 to {positions}")
+    return positions
 
 
 def _first_token(_: nn.Module, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

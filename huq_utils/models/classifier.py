@@ -55,7 +55,8 @@ class TextClassifier(TextModel):
             nn.utils.parametrizations.spectral_norm(self.head.dense)
 
     def first_token_state(self, tokens: Sequence[list[int]]) -> Tensor:
-        return self.encode(tokens).last_hidden_state[:, 0]
+        """The state of the classification token, which only XLNet puts last."""
+        return self.encode(tokens).last_hidden_state[:, -1 if self._reads_last_token else 0]
 
     def forward(self, tokens: Sequence[list[int]]) -> dict[str, Tensor]:
         return self.head(self.first_token_state(tokens))

@@ -1,6 +1,7 @@
 """Choosing the device to compute on, and its number format."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -44,6 +45,15 @@ def half_precision(device: torch.device) -> torch.dtype | None:
         return None
     # Cards before Ampere, Colab's T4 among them, only emulate bfloat16.
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+
+
+def autocast(device: torch.device, precision: torch.dtype | None) -> AbstractContextManager[Any]:
+    """A context that multiplies in ``precision``, as ``half_precision`` gives it."""
+    if precision is None:
+        return nullcontext()  # PyTorch 2.4 refuses even a disabled autocast on MPS.
+    # Spectral normalisation first casts its weight with gradients off. Up to PyTorch 2.9 the cache
+    # hands that detached copy to the next product as well, which makes the gradient wrong.
+    return torch.autocast(device.type, precision, cache_enabled=False)
 
 
 class OneDnnLinear(torch.overrides.TorchFunctionMode):

@@ -10,9 +10,13 @@ import torch
 import transformers
 from safetensors import SafetensorError
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from transformers.models.auto import modeling_auto
 
 TINY = "tiny"
 _TINY_VOCABULARY = 4000
+# Fused attention gains little on short texts, and on a CPU in bfloat16 its backward pass takes
+# as long as all the linear layers.
+_BUILD_OPTIONS = {"attn_implementation": "eager", "trust_remote_code": False}
 
 
 class ModelUnavailableError(OSError):
@@ -37,7 +41,8 @@ def load_encoder(
 
     ``"tiny"`` builds an untrained two-layer BERT whose vocabulary is the words of ``texts``.
     ``seed`` fixes any weights that are not pretrained, and ``with_head`` keeps a fine-tuned
-    model's classification head. Raises ``ModelUnavailableError``.
+    model's classification head. Raises ``ModelUnavailableError``, and ``ValueError`` for what
+    is no BERT-like text encoder or has no tokenizer.
     """
     torch.manual_seed(seed)
     if name == TINY:
@@ -52,18 +57,46 @@ def load_encoder(
         )
         _set_attention_dropout(config, attention_dropout)
         return Encoder(transformers.BertModel(config), tokenizer, None)
-    config = load_config(name)
+    config, tokenizer = load_parts(name)
     _set_attention_dropout(config, attention_dropout)
     with _loading(name):
-        # Fused attention gains little on short texts, and on a CPU in bfloat16 its backward
-        # pass takes as long as all the linear layers.
-        network = auto_class(with_head).from_pretrained(
-            name, config=config, attn_implementation="eager", trust_remote_code=False
+        network, report = auto_class(with_head).from_pretrained(
+            name, config=config, output_loading_info=True, **_BUILD_OPTIONS
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    if config.is_encoder_decoder or tokenizer.pad_token_id is None:
-        raise ValueError(f"{name!r} is a {config.model_type} model, not a BERT-like text encoder")
+    if with_head and (missing := sorted(report["missing_keys"])):
+        raise ValueError(
+            f"{name!r} is described as a finished classifier, but its weights lack {missing[0]}, "
+            "which would be left random. Ask to retrain, which fits a new head."
+        )
     return Encoder(network.float(), tokenizer, _revision(name))
+
+
+def load_parts(name: str) -> tuple[Any, Any]:
+    """The config and the tokenizer of a text encoder, which are small beside its weights."""
+    config = load_config(name)
+    if kind := _other_kind(config):
+        raise ValueError(
+            f"{name!r} is a {config.model_type} model, not a BERT-like text encoder: {kind}. "
+            "Use an encoder, such as BERT, RoBERTa, DeBERTa or MiniLM."
+        )
+    with _loading(name):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    # Where the files are missing, transformers makes up a tokenizer of special tokens alone.
+    words = tokenizer.get_vocab().keys() - set(tokenizer.all_special_tokens)
+    if not any(word.lstrip("▁").isalnum() for word in words):
+        raise ValueError(
+            f"{name!r} has no tokenizer files, so every word would be unknown. "
+            "Save its tokenizer beside it, with tokenizer.save_pretrained(folder)."
+        )
+    if tokenizer.vocab_size > getattr(config, "vocab_size", tokenizer.vocab_size):
+        raise ValueError(
+            f"the tokenizer of {name!r} is another model's: it has {tokenizer.vocab_size} "
+            f"tokens, and the network {config.vocab_size}"
+        )
+    if tokenizer.pad_token_id is None:
+        raise ValueError(f"the tokenizer of {name!r} has no padding token, which batches need")
+    tokenizer.truncation_side = "right"
+    return config, tokenizer
 
 
 def load_config(name: str) -> Any:
@@ -73,6 +106,27 @@ def load_config(name: str) -> Any:
 
 def auto_class(with_head: bool) -> Any:
     return transformers.AutoModelForSequenceClassification if with_head else transformers.AutoModel
+
+
+def empty_network(config: Any, with_head: bool) -> Any:
+    """The network that ``config`` describes, untrained."""
+    return auto_class(with_head).from_config(config, **_BUILD_OPTIONS)
+
+
+def _other_kind(config: Any) -> str | None:
+    """Why one token's state cannot stand for a text in this model, if it cannot."""
+    if config.is_encoder_decoder:
+        return "it has a decoder too"
+    # BERT and its kin can be made into decoders, so they are in both lists. XLNet reads both ways.
+    decoders = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys() - {"xlnet"}
+    decoders -= modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES.keys()
+    if getattr(config, "is_decoder", False) or (
+        config.model_type in decoders and not getattr(config, "use_bidirectional_attention", False)
+    ):
+        return "it is a causal decoder, whose first token sees nothing of the text"
+    if not hasattr(config, "hidden_size") or hasattr(config, "image_size"):
+        return "it takes other inputs than text"
+    return None
 
 
 @contextmanager

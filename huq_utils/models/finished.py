@@ -1,11 +1,21 @@
 """A Hugging Face classifier that someone has already fine-tuned, taken as it is."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
 from huq_utils.models.base import TextModel
 from huq_utils.models.encoders import TINY, Encoder, load_config
+
+_RETRAIN = "Ask to retrain, which keeps its encoder and fits a new head."
+
+
+class HeadConfig(NamedTuple):
+    """A finished model's outputs. A multi-label head has a sigmoid on each, and no softmax."""
+
+    names: list[str]
+    multi_label: bool
 
 
 def is_finished_classifier(name: str) -> bool:
@@ -14,32 +24,68 @@ def is_finished_classifier(name: str) -> bool:
     return any(kind.endswith("ForSequenceClassification") for kind in architectures)
 
 
+def read_head(name: str) -> HeadConfig | None:
+    """The named model's outputs, or None if it has no classification head. Fetches no weights.
+
+    Raises ``ValueError`` for a regression head, and ``ModelUnavailableError``.
+    """
+    return _head_config(load_config(name)) if is_finished_classifier(name) else None
+
+
 class FinishedClassifier(TextModel):
     """Wraps ``load_encoder(name, with_head=True)``. Features are the last linear layer's input.
 
-    Raises ``ValueError`` unless the model gives each text exactly one of two or more classes.
+    A multi-label model needs ``output``, the position of the one output to use. Its logit z
+    becomes the two classes' logits (0, z), whose softmax is the model's own sigmoid.
+    Raises ``ValueError`` for a regression head.
     """
 
-    def __init__(self, encoder: Encoder, *, max_length: int = 128) -> None:
+    def __init__(
+        self, encoder: Encoder, *, max_length: int = 128, output: int | None = None
+    ) -> None:
         config = encoder.network.config
-        if config.num_labels < 2 or config.problem_type not in (
-            None,
-            "single_label_classification",
-        ):
-            raise ValueError(
-                f"{config.name_or_path} has a multi-label or regression head, to which a softmax "
-                "does not apply. Ask to retrain, which keeps its encoder and fits a new head."
-            )
-        super().__init__(encoder, config.num_labels, max_length)
-        self.label_names = [str(config.id2label[index]) for index in range(config.num_labels)]
-        linear = [layer for layer in self.encoder.modules() if isinstance(layer, nn.Linear)]
-        linear[-1].register_forward_pre_hook(self._keep_features)
+        names, multi_label = _head_config(config)
+        if multi_label:
+            if output is None or not 0 <= output < len(names):
+                raise ValueError(
+                    f"{config.name_or_path} has a multi-label head, so output must be the "
+                    f"position of one of {names}, not {output}"
+                )
+            names = [f"not {names[output]}", names[output]]
+        elif output is not None:
+            raise ValueError(f"{config.name_or_path} is not multi-label, so it takes no output")
+        super().__init__(encoder, len(names), max_length)
+        self.label_names, self.output = names, output
+        last_linear(self.encoder).register_forward_pre_hook(self._keep_features)
 
     def forward(self, tokens: Sequence[list[int]]) -> dict[str, Tensor]:
         logits = self.encode(tokens).logits
         if self._features.ndim != 2:
             raise ValueError(f"a {self.encoder.config.model_type} model is no BERT-like classifier")
+        if self.output is not None:
+            logits = nn.functional.pad(logits[:, [self.output]], (1, 0))
         return {"logits": logits, "features": self._features}
 
     def _keep_features(self, _: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         self._features = inputs[0]
+
+
+def last_linear(network: Any) -> nn.Linear:
+    """The layer that gives the logits. Some models list their head before their encoder."""
+    head = [part for part in network.children() if part is not network.base_model]
+    for layer in reversed([layer for part in head for layer in part.modules()]):
+        if isinstance(layer, nn.Linear) and layer.out_features == network.config.num_labels:
+            return layer
+    raise ValueError(
+        f"the head of {network.config.name_or_path} does not end in a linear layer. {_RETRAIN}"
+    )
+
+
+def _head_config(config: Any) -> HeadConfig:
+    if config.problem_type == "regression":
+        raise ValueError(
+            f"{config.name_or_path} has a regression head, which gives no probabilities. {_RETRAIN}"
+        )
+    names = [str(config.id2label[index]) for index in range(config.num_labels)]
+    # As in transformers' own pipeline, a lone output is read through a sigmoid.
+    return HeadConfig(names, config.problem_type == "multi_label_classification" or len(names) == 1)

@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
+from huq_utils.arrays import without_tensors
+
 
 class MoonsNet(nn.Module):
     """A linear layer, four residual blocks, a linear output; spectral norm on all but the last."""
@@ -27,7 +29,7 @@ class MoonsNet(nn.Module):
     def predict(self, points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Logits and features of points (rows x 2), dropout off."""
         self.eval()
-        logits, features = self(torch.tensor(np.asarray(points), dtype=torch.float32))
+        logits, features = self(_tensor(points, torch.float32))
         return logits.numpy(), features.numpy()
 
 
@@ -35,8 +37,8 @@ def train_moons(
     points: ArrayLike, labels: ArrayLike, *, epochs: int = 150, seed: int = 0
 ) -> tuple[MoonsNet, list[float]]:
     """Train as the paper's code does (Adam, batches of 128 in order); also gives epoch losses."""
-    inputs = torch.tensor(np.asarray(points), dtype=torch.float32)
-    targets = torch.tensor(np.asarray(labels), dtype=torch.long)
+    inputs = _tensor(points, torch.float32)
+    targets = _tensor(labels, torch.long)
     if inputs.shape != (len(targets), 2):
         raise ValueError(f"points has shape {tuple(inputs.shape)}, expected ({len(targets)}, 2)")
     torch.manual_seed(seed)
@@ -53,3 +55,7 @@ def train_moons(
             total += loss.item() * len(batch)
         losses.append(total / len(inputs))
     return model.eval(), losses
+
+
+def _tensor(values: ArrayLike, dtype: torch.dtype) -> Tensor:
+    return torch.tensor(np.asarray(without_tensors(values)), dtype=dtype)

@@ -13,9 +13,10 @@ import torch
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
+from huq_utils.arrays import without_tensors
 from huq_utils.models.checkpoint import Checkpoint
 from huq_utils.models.classifier import TextClassifier
-from huq_utils.models.devices import choose_device, half_precision
+from huq_utils.models.devices import autocast, choose_device, half_precision
 
 WARM_UP_SHARE = 0.1
 # Rows are sorted by length within this many batches: little padding, yet new batches each epoch.
@@ -97,7 +98,7 @@ def fine_tune(
         for step, rows in enumerate(steps, start=epoch * len(batches)):
             for group in optimizer.param_groups:
                 group["lr"] = learning_rate * rate_share(step, epochs * len(batches))
-            with torch.autocast(target.type, precision, enabled=precision is not None):
+            with autocast(target, precision):
                 batch_labels = torch.from_numpy(classes[rows]).to(target)
                 loss = model.loss([tokens[row] for row in rows], batch_labels, weights)
             scaler.scale(loss).backward()
@@ -172,7 +173,7 @@ def _architecture(model: TextClassifier) -> list[Any]:
 
 
 def _class_numbers(labels: ArrayLike, n_texts: int, n_classes: int) -> np.ndarray:
-    classes = np.asarray(labels)
+    classes = np.asarray(without_tensors(labels))
     if classes.shape != (n_texts,):
         raise ValueError(f"labels has shape {classes.shape}, but there are {n_texts} texts")
     unknown = np.flatnonzero(~np.isin(classes, np.arange(n_classes)))

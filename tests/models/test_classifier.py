@@ -3,7 +3,9 @@ import pytest
 import torch
 import transformers
 from numpy.testing import assert_allclose
+from tokenizers.normalizers import BertNormalizer
 
+from huq_utils import models
 from huq_utils.models import ModelUnavailableError, TextClassifier, load_encoder
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "pad_token_id": 0}
@@ -123,3 +125,30 @@ def test_padding_stays_within_the_encoders_positions(tmp_path):
     texts = ["word " * 600]
     encoder = load_encoder(saved_encoder(tmp_path, "roberta", texts))
     assert TextClassifier(encoder, 2, max_length=511).predict(texts).truncated.all()
+
+
+@pytest.mark.parametrize(
+    ("text", "unreadable"),
+    [
+        ("thanks for that", False),
+        ("", False),
+        (" \n", False),
+        ("thanks 🥰", False),
+        ("thanks for that thanks for that " + "🥰 " * 40, False),  # all past the cut
+        ("🤬🤬🖕", True),
+        ("thanks 🤬 🤬", True),  # most of the tokens
+        ("thanks for ขอบคุณมากสำหรับความช่วยเหลือ", True),  # most of the characters
+        ("\u200b\ufffd", True),  # the tokenizer drops both
+    ],
+)
+def test_a_text_that_is_mostly_unknown_tokens_is_unreadable(text, unreadable):
+    encoder = load_encoder("tiny", texts=["thanks for that"])
+    encoder.tokenizer.backend_tokenizer.normalizer = BertNormalizer()
+    model = TextClassifier(encoder, 2, max_length=8)
+    assert model.unreadable(["that", text]).tolist() == [False, unreadable]
+    assert model.predict([text, "that"]).unreadable.tolist() == [unreadable, False]
+
+
+def test_every_public_name_is_found():
+    assert [name for name in models.__all__ if not hasattr(models, name)] == []
+    assert not hasattr(models, "torch")

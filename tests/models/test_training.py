@@ -6,7 +6,7 @@ from sklearn.datasets import make_moons
 
 from huq_utils.models import SelectiveNet, choose_device, fine_tune, train_moons, training
 from huq_utils.models.checkpoint import Checkpoint
-from huq_utils.models.devices import half_precision
+from huq_utils.models.devices import autocast, half_precision
 from huq_utils.models.training import make_batches, rate_share
 
 QUICK = {"epochs": 3, "learning_rate": 5e-3, "batch_size": 16, "device": "cpu", "progress": False}
@@ -145,6 +145,21 @@ def test_a_cpu_trains_in_bfloat16_only_if_built_for_it(tiny, comments, monkeypat
     assert epoch["precision"] == expected
     assert seen == {getattr(torch, expected)}
     assert model.predict(comments[0]).logits.dtype == np.float32
+
+
+def test_autocast_keeps_no_copies_of_weights():
+    """Up to PyTorch 2.9, such a copy gives spectral normalisation a wrong gradient on CUDA."""
+    with autocast(torch.device("cpu"), torch.bfloat16):
+        assert torch.is_autocast_enabled("cpu")
+        assert not torch.is_autocast_cache_enabled()
+
+
+def test_training_in_float32_does_not_call_autocast(tiny, comments, monkeypatch):
+    """PyTorch 2.4 has none for MPS, and raises even if it is disabled."""
+    model = tiny()
+    monkeypatch.delattr(torch, "autocast")
+    (epoch,) = fine_tune(model, *comments, **QUICK | {"epochs": 1, "mixed_precision": False})
+    assert epoch["precision"] == "float32"
 
 
 def test_predict_gives_the_plain_forward_pass(tiny, comments):

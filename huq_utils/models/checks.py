@@ -1,0 +1,24 @@
+"""Refusing a model before its weights are fetched and before any training."""
+
+import torch
+
+from huq_utils.models.base import position_limit
+from huq_utils.models.encoders import TINY, empty_network, load_parts
+from huq_utils.models.finished import last_linear
+from huq_utils.models.saving import require_savable
+
+
+def check_model(name: str, *, max_length: int = 128, with_head: bool = False) -> None:
+    """Raise ``ValueError`` if the named model could not be fitted, saved or used at this length.
+
+    Only its config and tokenizer are read. Raises ``ModelUnavailableError`` if they cannot be.
+    """
+    if name == TINY:
+        return
+    config, tokenizer = load_parts(name)
+    require_savable(tokenizer)
+    with torch.device("meta"):  # shapes without values
+        network = empty_network(config, with_head)
+    position_limit(network, max_length)
+    if with_head:
+        last_linear(network)
