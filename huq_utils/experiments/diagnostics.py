@@ -1,0 +1,52 @@
+"""Facts about an experiment's rows and runs that several pages quote, each computed one way."""
+
+import numpy as np
+import pandas as pd
+
+from huq_utils.experiments.experiment import Experiment
+from huq_utils.metrics import Interval
+from huq_utils.metrics.bootstrap import interval_of
+from huq_utils.metrics.resampling import over_seeds
+
+# The ROC-AUC above which the book calls a shift strong. It is our choice, not the paper's.
+STRONG_SHIFT = 0.6
+
+
+def seen_in_training(experiment: Experiment) -> np.ndarray:
+    """Seeds x test rows: true where that seed's model was fitted on the same text."""
+    return np.array([record.table()["in_training"] for record in experiment], dtype=bool)
+
+
+def reweighted_error(experiment: Experiment) -> float:
+    """The error rate that the validation rows would have with the test rows' shares of classes."""
+    labels = np.concatenate([record.table("validation")["label"] for record in experiment])
+    wrong = np.concatenate([record.errors("validation") for record in experiment])
+    rates = pd.Series(wrong).groupby(labels).mean()
+    return float(experiment[0].table()["label"].map(rates).mean())
+
+
+def shift_area(experiment: Experiment) -> Interval:
+    """The ROC-AUC of a discriminator between validation and test rows: 0.5 without shift.
+
+    A model that was trained again on its validation rows has only the training rows to compare.
+    The interval is the normal approximation for an area near 0.5.
+    """
+    side = "train" if experiment[0].run.settings.refit else "validation"
+    area = float(np.mean([record.info["shift"][side]["roc_auc"] for record in experiment]))
+    m, n = (experiment[0].info["data"]["sizes"][split] for split in (side, "test"))
+    reach = 1.96 * float(np.sqrt((m + n + 1) / (12 * m * n)))
+    return Interval(area, area - reach, area + reach)
+
+
+def cpu_seconds(experiment: Experiment, stage: str) -> np.ndarray:
+    """Each seed's recorded time for a stage, such as ``test/forward`` or ``fit/md``."""
+    return np.array([record.info["seconds"]["final"][stage]["cpu"] for record in experiment])
+
+
+def added_time(experiment: Experiment, score: str = "MD") -> Interval:
+    """A score's time on the test rows as a share of the forward pass, resampled over seeds."""
+    extra, forward = (
+        over_seeds(np.tile(cpu_seconds(experiment, f"test/{stage}")[:, None], 2001), seed=0)
+        for stage in (score.lower(), "forward")
+    )
+    return interval_of(extra / forward, confidence=0.95)
