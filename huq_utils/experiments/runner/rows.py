@@ -1,13 +1,12 @@
 """Which rows a run uses, and what its record says about them in place of their text."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from huq_utils.data import PROBES, Dataset, find_identities, load_probe
+from huq_utils.data import PROBES, Dataset, find_identities, load_probe, text_key
 from huq_utils.data.datasets import SPLIT_SEED
 from huq_utils.experiments.profiles import Settings
 
@@ -47,12 +46,8 @@ def also_in(texts: Iterable[str], fitted_texts: Iterable[str]) -> np.ndarray:
     >>> also_in(["Don't go!", "stay", ":)"], ["don ' t go", ":("]).tolist()
     [True, False, False]
     """
-    fitted = {_letters(text) for text in fitted_texts}
-    return np.array([_letters(text) in fitted for text in texts])
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.casefold()) or text.strip()
+    fitted = {text_key(text) for text in fitted_texts}
+    return np.array([text_key(text) in fitted for text in texts])
 
 
 def _at_most(rows: pd.DataFrame, limit: int | None) -> pd.DataFrame:
