@@ -11,6 +11,13 @@ from huq_utils.experiments.comparisons import (
     ensemble_of,
     mean_auc_rc,
 )
+from huq_utils.experiments.confidence import (
+    advice_table,
+    checkpoints,
+    confident_errors,
+    float32_sr,
+    stop_early,
+)
 from huq_utils.experiments.experiment import (
     Experiment,
     compare_sets,
@@ -18,11 +25,12 @@ from huq_utils.experiments.experiment import (
     load_experiments,
 )
 from huq_utils.experiments.features import load_example_features
+from huq_utils.experiments.gains import Gain, gains_over_sr
 from huq_utils.experiments.identity_rows import MIN_ROWS, SPLIT_TITLES, IdentityRows, identity_rows
 from huq_utils.experiments.plan import describe_missing, missing_runs
 from huq_utils.experiments.profiles import Run, Settings, plan_runs
 from huq_utils.experiments.published import load_published, published_for
-from huq_utils.experiments.record import Record, RecordError, load_records, read_record
+from huq_utils.experiments.record import Record, RecordError, list_runs, load_records, read_record
 from huq_utils.experiments.results import (
     METHODS,
     base_scores,
@@ -55,27 +63,34 @@ __all__ = [
     "MIN_ROWS",
     "SPLIT_TITLES",
     "Experiment",
+    "Gain",
     "IdentityRows",
     "Outcome",
     "Record",
     "RecordError",
     "Run",
     "Settings",
+    "advice_table",
     "base_scores",
     "by_dataset",
+    "checkpoints",
     "compare_methods",
     "compare_models",
     "compare_scores",
     "compare_sets",
     "compare_with_ensemble",
     "compare_with_entropy",
+    "confident_errors",
     "describe_missing",
     "describe_records",
     "ensemble_of",
     "execute",
     "fit_huq",
+    "float32_sr",
+    "gains_over_sr",
     "huq_variant",
     "identity_rows",
+    "list_runs",
     "load_example_features",
     "load_experiment",
     "load_experiments",
@@ -92,4 +107,5 @@ __all__ = [
     "require_repeats",
     "results_table",
     "run_grid",
+    "stop_early",
 ]

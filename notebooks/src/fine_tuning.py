@@ -4,16 +4,23 @@
 # **Where do the logits and features come from?**
 #
 # So far we have read them from shipped records. Here you make your own: fine-tune a transformer,
-# score its test rows, and write a record that the other chapters can open. Allow 20 minutes to
-# read. The defaults are meant for a GPU (on Colab, *Runtime > Change runtime type*), and the data
-# needs no login. On a CPU, take `model = "sentence-transformers/all-MiniLM-L6-v2"` and
-# `learning_rate = 1e-4`, and allow up to ten minutes.
+# score its test rows, and write a record that the other chapters can open. Allow 20 minutes.
+#
+# The page trains a small model on the bundled sample, 600 mild comments that are model-written and
+# model-labelled. That takes about a minute on a CPU, and shows every step.
+#
+# **For a real experiment, set `as_in_the_paper = True`.** That trains BERT on ParaDetox with the
+# paper's settings and procedure; the data needs no login. On Colab, first choose a GPU under
+# *Runtime > Change runtime type*. The run has about 5,600 training steps, so expect 10 to 20
+# minutes at 5 to 10 steps a second. That is an estimate: we have not timed it on a GPU. On one CPU
+# core it takes about three hours.
 
 # %% tags=["parameters"]
-dataset = "paradetox"
-model = "google-bert/bert-base-uncased"  # a Hugging Face encoder, a folder, or "tiny"
+as_in_the_paper = False  # True: BERT on ParaDetox, in place of the next four values
+dataset = "sample"
+model = "sentence-transformers/all-MiniLM-L6-v2"  # a Hugging Face encoder, a folder, or "tiny"
 epochs = 3
-learning_rate = 3e-5
+learning_rate = 1e-4
 seed = 0
 device = "auto"  # or "cuda", "mps", "cpu"
 max_rows = None  # use at most this many training rows, and as many test rows
@@ -27,54 +34,45 @@ import numpy as np
 import pandas as pd
 import torch
 
-from huq_utils import load_dataset, risk_coverage
-from huq_utils.data import DataUnavailableError
-from huq_utils.experiments import (
-    compare_methods,
-    describe_records,
-    execute,
-    method_score,
-    plan_runs,
-    read_record,
-    results_table,
-)
+from huq_utils import load_dataset, load_experiment
+from huq_utils.experiments import Experiment, execute, list_runs, plan_runs, read_record
 from huq_utils.models import ModelUnavailableError, TextClassifier, load_encoder
 from huq_utils.models.training import make_batches, rate_share
 from huq_utils.notebook import claim, say, show, table
-from huq_utils.plots import plot_risk_coverage, use_book_style
+from huq_utils.plots import panels, plot_risk_coverage, use_book_style
 
 use_book_style()
 
 # %% [markdown]
 # ## The data and the encoder
 #
-# Both are downloaded on first use. If one cannot be had, the notebook says so and goes on with a
-# stand-in, so that every step can still be followed.
+# A *profile* is a named set of training settings. The encoder is downloaded on first use.
 
-# %% tags=["hide-input"]
-try:
-    data = load_dataset(dataset, seed=seed)
-except DataUnavailableError as error:
-    print(error, file=sys.stderr)
-    say(f"> **`{dataset}` could not be had, so this run uses `sample`.**")
-    dataset, data = "sample", load_dataset("sample")
+# %%
+profile = "notebook"
+settings = {"model": model, "epochs": epochs, "learning_rate": learning_rate}
+if as_in_the_paper:
+    profile, dataset, settings = "paper-bert", "paradetox", {}
+settings |= {"max_train_rows": max_rows, "max_test_rows": max_rows}
+(run,) = plan_runs(profile, [dataset], [seed], overrides=settings)
 
+data = load_dataset(dataset, seed=seed)
 texts = data.train["text"].tolist()
+
+# %% Load the encoder tags=["hide-input"]
 try:
-    encoder = load_encoder(model, texts=texts)
+    encoder = load_encoder(run.settings.model, texts=texts)
 except ModelUnavailableError as error:
     print(error, file=sys.stderr)
-    say(f"> **`{model}` could not be had, so this run uses `tiny`,** which starts from nothing.")
-    model, learning_rate = "tiny", 3e-3
-    encoder = load_encoder(model, texts=texts)
-
+    say("> **The encoder did not download, so this run uses `tiny`,** which starts from nothing.")
+    settings |= {"model": "tiny", "learning_rate": 3e-3}
+    (run,) = plan_runs(profile, [dataset], [seed], overrides=settings)
+    encoder = load_encoder("tiny", texts=texts)
 classifier = TextClassifier(encoder, len(data.label_names), seed=seed).eval()
 say(f"""
     `{dataset}` has {len(data.train):,} rows for training and validation, and {len(data.test):,}
-    for testing. `{model}` has {sum(p.numel() for p in classifier.parameters()):,} parameters.
+    for testing. The model has {sum(p.numel() for p in classifier.parameters()):,} parameters.
 """)
-if dataset == "sample":
-    say("The sample is our own, model-labelled comments. It shows the steps, and gives no result.")
 
 # %% [markdown]
 # ## From a text to logits
@@ -178,52 +176,26 @@ claim(work["grouped by length"] <= work["random batches"], "Grouping by length s
 # fits the densities, scores every held-out row, and writes the record. It saves its state after
 # each epoch, so if the notebook is interrupted, running this cell again resumes it.
 #
-# The other settings are those of the shipped runs: batches of 32, at most 128 tokens, word
-# embeddings frozen and no dropout inside attention.
+# Batches hold 32 texts of at most 128 tokens; the word embeddings are frozen, and attention has no
+# dropout. The paper's profile freezes nothing, and trains a second model on all the rows.
 
 # %%
-settings = {"model": model, "epochs": epochs, "learning_rate": learning_rate}
-settings |= {"max_train_rows": max_rows, "max_test_rows": max_rows}
-(run,) = plan_runs("notebook", [dataset], [seed], overrides=settings)
-
 # A folder for each choice of settings, so that its records are seeds of one experiment.
-folder = Path("runs", f"{Path(model).name}-{epochs}x{learning_rate:g}-{max_rows or 'all'}")
-path = execute(run, folder, device=device)
+chosen = run.settings
+name = f"{Path(chosen.model).name}-{chosen.epochs}x{chosen.learning_rate:g}-{max_rows or 'all'}"
+path = execute(run, Path("runs", name), device=device)
 record = read_record(path)
 
 # %% tags=["hide-input"]
-history = pd.DataFrame(record.info["history"]["final"]).set_index("epoch")
-columns = {"loss": "training loss", "validation_accuracy": "validation accuracy"}
-table(history[list(columns)].rename(columns=columns), digits=3)
-errors, sizes = record.errors(), record.info["data"]["sizes"]
+history = pd.DataFrame(next(iter(record.info["history"].values()))).set_index("epoch")
+table(history[["loss", "validation_accuracy"]].set_axis(["loss", "accuracy"], axis=1), digits=3)
+errors = record.errors()
 commonest = max(record.info["data"]["label_counts"]["test"]) / len(errors)
 say(f"""
-    Training on {sizes["train"]:,} rows took {history["seconds"].sum():.0f} seconds
-    ({record.info["provenance"]["device"]}). The model is right on **{1 - errors.mean():.1%}** of
-    {len(errors):,} test rows, where always naming the commonest class would get {commonest:.1%}.
-""")
-
-# %% [markdown]
-# ## Can it tell when it is wrong?
-
-# %%
-methods = ["SR", "MD", "HUQ-MD"]
-curves = {method: risk_coverage(method_score(record, method), errors) for method in methods}
-
-# %% tags=["hide-input"]
-show(
-    plot_risk_coverage(curves, start=0.05),
-    alt="Risk-coverage curves of SR, MD and HUQ-MD for the model trained above. They meet at its "
-    "error rate at full coverage.",
-    caption=f"This run's own curves; lower is better. {describe_records([record])}.",
-)
-areas = results_table([record], methods).set_index("method")["auc_rc"]
-gap = compare_methods([record], "HUQ-MD", "SR")
-say(f"""
-    AUC-RC is {areas["SR"]:.1f} for SR, {areas["MD"]:.1f} for MD and {areas["HUQ-MD"]:.1f} for
-    HUQ-MD; a random order would get {errors.sum()}. HUQ-MD minus SR is {gap:+.1f}, so the verdict
-    on "HUQ is better than SR" is *{gap.verdict}* for this one model. Another seed may say
-    otherwise.
+    The loss is on training rows, and the accuracy on validation rows. These epochs took
+    {history["seconds"].sum():.0f} seconds ({record.info["provenance"]["device"]}). The model is
+    right on **{1 - errors.mean():.1%}** of {len(errors):,} test rows, where always naming the
+    commonest class would get {commonest:.1%}.
 """)
 
 # %% [markdown]
@@ -239,13 +211,47 @@ say(f"""
     ```python
     dataset = "{dataset}"
     profile = "{run.profile}"
-    records = "{folder.as_posix()}"
+    records = "{path.parent.as_posix()}"
     ```
 """)
 if "google.colab" in sys.modules:
     from google.colab import files
 
     files.download(str(path))
+
+# %% [markdown]
+# ## Your run beside a real one
+#
+# Your record is of the same kind as those behind every result in this book. Here it stands beside
+# shipped runs: on your data set if there are any, and otherwise on ToxiGen.
+
+# %%
+shipped = {(one.dataset, one.profile) for one in list_runs()}
+wanted = [(dataset, "paper-bert"), (dataset, "laptop"), ("toxigen", "paper-bert")]
+ours = load_experiment(*next(pair for pair in wanted if pair in shipped))
+both = {"Your run": Experiment([record]), "Shipped": ours}
+methods = ["SR", "MD", "HUQ-MD"]
+gaps = {name: runs.compare("HUQ-MD", "SR", relative=True) for name, runs in both.items()}
+
+# %% tags=["hide-input"]
+figure, axes = panels(list(both), height=3)
+for ax, runs in zip(axes, both.values(), strict=True):
+    plot_risk_coverage(runs.curves(methods), start=0.05, ax=ax)
+show(
+    figure,
+    alt="Two panels of risk-coverage curves for SR, MD and HUQ-MD: your run's, and smoother ones "
+    "from the shipped runs.",
+    caption=f"Lower is better. Left: {both['Your run'].describe()}. Right: {ours.describe()}.",
+)
+areas = pd.DataFrame({name: runs.summary(methods)["mean"] for name, runs in both.items()})
+table(areas.rename_axis("AUC-RC"))
+say(f"""
+    AUC-RC grows with the number of test rows, so compare down a column. Against SR, HUQ-MD changes
+    it by {gaps["Your run"]:+.0%} in your run, and by {gaps["Shipped"]:+.1%} in the shipped ones.
+    Your run has one seed and {errors.sum():,} errors to rank, and its verdict on "HUQ is better" is
+    *{gaps["Your run"].verdict}*. The shipped runs have about
+    {ours.errors().sum(axis=1).mean():.0f} errors each. It takes many to tell two scores apart.
+""")
 
 # %% [markdown]
 # ## Take-aways
@@ -275,7 +281,7 @@ claim(np.allclose(alone, padded, atol=1e-4), "Padding changes the logits only wi
 # its accuracy. Would a gap matter for AUC-RC?
 
 # %% tags=["solution"]
-confidence = 1 - method_score(record, "SR").mean()
+confidence = 1 - both["Your run"].scores("SR").mean()
 say(f"""
     It claims {confidence:.1%} and achieves {1 - errors.mean():.1%}. A gap does not matter in
     itself: AUC-RC uses only the order of the scores. It matters as soon as someone reads a score

@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from huq_utils import load_records
+from huq_utils import load_dataset, load_records
+from huq_utils.experiments import plan_runs
+from huq_utils.models import load_encoder
 
 QUICK = {"dataset": "sample", "model": "tiny", "epochs": 1, "max_rows": 60, "device": "cpu"}
 
@@ -26,11 +28,25 @@ def test_the_parameters_reach_the_run(run_chapter):
         run_chapter("fine_tuning", **QUICK | {"device": "abacus"})
 
 
-def test_without_data_or_model_it_says_so_and_its_record_still_opens(run_chapter, tmp_path):
+def test_one_parameter_asks_for_the_papers_run(run_chapter, monkeypatch):
+    def refuse(run, *_, **__):
+        raise InterruptedError(run)
+
+    monkeypatch.setattr("huq_utils.load_dataset", lambda *_, **__: load_dataset("sample"))
+    monkeypatch.setattr(
+        "huq_utils.models.load_encoder", lambda _, texts: load_encoder("tiny", texts=texts)
+    )
+    monkeypatch.setattr("huq_utils.experiments.execute", refuse)
+    with pytest.raises(InterruptedError) as asked:
+        run_chapter("fine_tuning", as_in_the_paper=True)
+    assert [asked.value.args[0]] == plan_runs("paper-bert", ["paradetox"], [0])
+
+
+def test_without_a_model_it_says_so_and_its_record_still_opens(run_chapter, tmp_path):
     (tmp_path / "no-model").mkdir()
-    page = run_chapter("fine_tuning", **QUICK | {"dataset": "paradetox", "model": "no-model"})
-    assert "this run uses `sample`" in page
+    page = run_chapter("fine_tuning", **QUICK | {"model": "no-model"})
     assert "this run uses `tiny`" in page
+    assert "Right: ToxiGen, bert-base-uncased, 3 seeds" in page
     opened = run_chapter("dataset_paradetox", **printed_parameters(page))
     assert "a demo, not a result" in opened
     assert "tiny, seed 0, 60 test rows" in opened

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from huq_utils import Experiment, load_experiment
+from huq_utils.experiments import (
+    advice_table,
+    confident_errors,
+    float32_sr,
+    gains_over_sr,
+    method_score,
+    stop_early,
+)
+from huq_utils.experiments.record import SHIPPED_RECORDS
+from huq_utils.plots.gains import plot_gains
+
+ONE = SHIPPED_RECORDS / "toxigen.paper-bert.seed0.parquet"
+LABELS = [1, 1, 0, 0]  # every prediction below is class 1, so the last two rows are wrong
+GOOD, BAD = [9, 8, 2, 1], [1, 2, 8, 9]
+
+
+@pytest.fixture(scope="module")
+def record_with():
+    record = load_experiment("toxigen", "paper-bert", records=ONE)[0]
+    settings = replace(record.run.settings, epochs=2, score_epochs=True)
+
+    def make(validation, test):
+        rows = pd.DataFrame({"row_id": range(4), "label": LABELS, "words": 1})
+        tables = {"validation": rows.assign(**validation), "test": rows.assign(**test)}
+        return replace(
+            record, run=replace(record.run, settings=settings), tables=tables | {"train": rows}
+        )
+
+    return make
+
+
+def outputs(margins, md=0.0, prefix=""):
+    return {f"{prefix}logit_0": 0.0, f"{prefix}logit_1": margins, f"{prefix}md": md}
+
+
+def test_only_errors_count_as_confident(record_with):
+    # A margin of ln 99 = 4.595 is a confidence of 99%.
+    record = record_with(outputs([1, 1, -1, -1]), outputs([9, 9, 4.5, 4.7]))
+    assert confident_errors(record) == 0.5
+    assert np.isnan(confident_errors(record, "validation"))
+
+
+def test_float32_ties_rows_that_logits_keep_apart(record_with):
+    record = record_with(outputs(GOOD), outputs([30, 20, 2, 1]))
+    exact = method_score(record, "SR")
+    assert 0 < exact[0] < exact[1]
+    assert float32_sr(record) == pytest.approx([0, 0, *exact[2:]], abs=1e-7, rel=1e-6)
+    assert float32_sr(record)[0] == float32_sr(record)[1]
+
+
+def test_the_epoch_is_chosen_on_validation_rows_alone(record_with):
+    validation = outputs(GOOD, prefix="epoch1/") | outputs(BAD, prefix="epoch2/")
+    test = outputs(BAD, prefix="epoch1/") | outputs(GOOD, prefix="epoch2/")
+    (stopped,) = stop_early(Experiment([record_with(validation, test)]))
+    assert stopped.info["epoch"] == 1
+    assert stopped.logits()[:, 1].tolist() == BAD
+
+
+def test_advice_comes_from_validation_rows_and_the_outcome_from_test_rows(record_with):
+    misled = record_with(outputs(BAD, md=BAD), outputs(GOOD, md=GOOD))
+    (row,) = advice_table([misled]).to_dict("records")
+    best, worst = 1 / 3 + 2 / 4, 1 + 1 + 2 / 3 + 2 / 4
+    assert row["advised"]
+    assert row["MD / SR"] == pytest.approx(best / worst)
+    assert row["change"] == pytest.approx(worst / best - 1)
+
+
+def test_the_headline_sets_each_change_beside_the_published_one():
+    groups = gains_over_sr(ONE, "paper-bert")
+    gain = groups["BERT, as in the paper"]["ToxiGen"]
+    means = gain.experiment.summary(["SR", "HUQ-MD"])["mean"]
+    assert gain.change.estimate == pytest.approx(means["HUQ-MD"] / means["SR"] - 1)
+    assert gain.published == pytest.approx(74.33 / 76.36 - 1, abs=1e-4)
+    drawn = [line.get_xydata().tolist() for line in plot_gains(groups).lines[:2]]
+    assert drawn == [[[gain.published, 1]], [[gain.change.estimate, 1]]]
