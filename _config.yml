@@ -41,8 +41,13 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_typehints: none # The docstrings give the shapes, which say more than the types.
     bibtex_reference_style: author_year
+    # Of a block with prompts, the button copies the commands alone.
+    copybutton_prompt_text: "$ "
+    copybutton_line_continuation_character: "\\"
+    copybutton_copy_empty_lines: false
     html_static_path: [book/_static]
     html_css_files: [custom.css]
+    html_js_files: [search.js, wide.js]
     html_context:
       default_mode: auto # Left unset, the theme's script logs an error on every page.
     html_theme_options:
