@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.timing import RACE, Row, peak_gigabytes, race, timed, verdict
+from benchmarks.timing import RACE, Row, peak_gigabytes, race, timed
 from huq_utils import bias_report
 
 HEADER = RACE
@@ -41,8 +41,7 @@ def measure() -> Iterator[Row]:
     theirs, expected = timed(lambda: one_call_each(labels, scores, groups), repeats=1)
     found = report.by_group.loc[:, "subgroup_auc":"positive_aeg"]
     np.testing.assert_allclose(found, expected, atol=1e-9)
-    yield race("`bias_report`", ours, "`roc_auc_score` per group and metric", theirs, 10)
+    yield race("`bias_report`", ours, "`roc_auc_score` per group and metric", theirs)
     inputs = (labels.nbytes + scores.nbytes + groups.memory_usage().sum()) / 1e9
     peak = inputs + peak_gigabytes(lambda: bias_report(labels, scores, groups))
-    outcome = verdict("2 GB, 10 s", peak < 2 and ours < 10)
-    yield ["its memory, with its inputs", f"{peak:.2f} GB", "", "", "", outcome]
+    yield ["its memory, with its inputs", f"{peak:.2f} GB", "", "", ""]

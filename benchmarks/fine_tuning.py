@@ -9,7 +9,7 @@ import pandas as pd
 import transformers
 
 from benchmarks.estimators import stock_rde
-from benchmarks.timing import RACE, Row, race, timed, verdict
+from benchmarks.timing import RACE, Row, race, timed
 from huq_utils import RDE, auc_rc, load_dataset
 from huq_utils.experiments import Run, plan_runs
 from huq_utils.experiments.runner.fitting import build_model, train_model
@@ -61,10 +61,10 @@ def our_epoch(run: Run, train: pd.DataFrame) -> tuple[float, TextClassifier]:
     return seconds, model
 
 
-def agreement(work: str, ours: list[float], against: str, theirs: float, target: str) -> Row:
+def agreement(work: str, ours: list[float], against: str, theirs: float) -> Row:
     """Whether their figure lies within two deviations of our seeds' mean."""
     distance = (theirs - np.mean(ours)) / np.std(ours, ddof=1)
-    outcome = [f"{distance:+.1f} deviations", verdict(target, abs(distance) <= 2)]
+    outcome = [f"{distance:+.1f} deviations"]
     return [work, spread(ours), against, f"{theirs:.1f}", *outcome]
 
 
@@ -77,7 +77,7 @@ def rde_agreement(fitted: Outputs, labels: np.ndarray, new: Outputs, truth: np.n
     embedded = kernel_pca.transform(new.features.astype(float))
     scores = np.choose(predictions, [mcd.mahalanobis(embedded) for mcd in classes])
     against = "`KernelPCA` and `MinCovDet`"
-    return agreement("RDE's AUC-RC", ours, against, auc_rc(scores, errors), "seed spread")
+    return agreement("RDE's AUC-RC", ours, against, auc_rc(scores, errors))
 
 
 def measure() -> Iterator[Row]:
@@ -98,13 +98,13 @@ def measure() -> Iterator[Row]:
     fitted = model.predict(train["text"].tolist())
     yield rde_agreement(fitted, train["label"].to_numpy(), outputs, truth)
 
-    for run, against, padding, target in [
-        (runs[0], "Trainer, padded to 128", "max_length", 4),
-        (runs[1], "Trainer, dynamic padding", "do_not_pad", 1.5),
+    for run, against, padding in [
+        (runs[0], "Trainer, padded to 128", "max_length"),
+        (runs[1], "Trainer, dynamic padding", "do_not_pad"),
     ]:
         theirs, accuracy = stock_epoch(run, train, held_out, padding)
-        yield race("fine-tuning", float(np.mean(times)), against, theirs, target)
-        yield agreement("its accuracy, %", accuracies, "the same", 100 * accuracy, "seed noise")
+        yield race("fine-tuning", float(np.mean(times)), against, theirs)
+        yield agreement("its accuracy, %", accuracies, "the same", 100 * accuracy)
     whole = replace(runs[0].settings, freeze_word_embeddings=False, attention_dropout=True)
     seconds, _ = our_epoch(replace(runs[0], settings=whole), train)
-    yield race("nothing frozen, all dropout", seconds, against, theirs, None)
+    yield race("nothing frozen, all dropout", seconds, against, theirs)

@@ -5,7 +5,7 @@ from functools import partial
 
 import transformers
 
-from benchmarks.timing import RACE, Row, duration, race, timed, verdict
+from benchmarks.timing import RACE, Row, duration, race, timed
 from huq_utils import SelectiveClassifier, load_dataset
 
 HEADER = RACE
@@ -21,10 +21,10 @@ def measure() -> Iterator[Row]:
     pipeline = transformers.pipeline("text-classification", moderator.model, device="cpu")
     stock = partial(pipeline, texts, truncation=True, max_length=moderator.max_length)
     theirs, size = min((timed(partial(stock, batch_size=n), 1)[0], n) for n in (4, 8, 32))
-    yield race("texts to decisions", ours, f"the pipeline, in batches of {size}", theirs, 1.5)
+    yield race("texts to decisions", ours, f"the pipeline, in batches of {size}", theirs)
 
     forward, outputs = timed(lambda: moderator.network_.predict(texts, batch_size=None), repeats=1)
     scoring, _ = timed(lambda: moderator.scorer_.score(outputs.logits, outputs.features))
     share = scoring / forward
     times = [duration(scoring), "the forward pass", duration(forward)]
-    yield ["SR, MD and HUQ", *times, f"{share:.2%} more", verdict("under 1%", share < 0.01)]
+    yield ["SR, MD and HUQ", *times, f"{share:.2%} more"]

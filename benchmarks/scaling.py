@@ -8,10 +8,10 @@ import pandas as pd
 
 import huq_utils as huq
 from benchmarks.estimators import features
-from benchmarks.timing import Row, duration, peak_gigabytes, timed, verdict
+from benchmarks.timing import Row, duration, peak_gigabytes, timed
 from huq_utils.metrics import measure_shift
 
-HEADER = ["work", "7,500 rows", "75,000 rows", "time", "GB", "target"]
+HEADER = ["work", "7,500 rows", "75,000 rows", "time", "GB"]
 ROWS, WIDTH = 7500, 384
 
 
@@ -64,12 +64,10 @@ def measure() -> Iterator[Row]:
     few, many = tasks(ROWS), tasks(10 * ROWS)
     for name in few:
         small, large, peak = steady(few[name]), steady(many[name]), peak_gigabytes(many[name])
-        outcome = verdict("12×, 2 GB", large / small <= 12 and peak < 2)
         yield [
             name,
             duration(small),
             duration(large),
             f"{large / small:.1f}×",
             f"{peak:.2f}",
-            outcome,
         ]

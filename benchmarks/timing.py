@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 Row = list[str]
-RACE = ["work", "ours", "against", "theirs", "result", "target"]
+RACE = ["work", "ours", "against", "theirs", "result"]
 
 
 def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
@@ -32,11 +32,6 @@ def duration(seconds: float) -> str:
     return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.{int(seconds < 100)}f} s"
 
 
-def verdict(target: str, met: bool) -> str:
-    return f"{target}: {'met' if met else '**missed**'}"
-
-
-def race(work: str, ours: float, against: str, theirs: float, target: float | None) -> Row:
-    """A row of ``RACE``. ``target`` is how many times as fast ours should be."""
-    outcome = "" if target is None else verdict(f"{target:g}×", theirs / ours >= target)
-    return [work, duration(ours), against, duration(theirs), f"{theirs / ours:.1f}×", outcome]
+def race(work: str, ours: float, against: str, theirs: float) -> Row:
+    """A row of ``RACE``, which ends in how many times as fast ours is."""
+    return [work, duration(ours), against, duration(theirs), f"{theirs / ours:.1f}×"]

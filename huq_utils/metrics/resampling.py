@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import as_numbers, require_count, require_same_rows
+from huq_utils.arrays import as_numbers, require_count, require_same_rows, without_tensors
 
 # Takes a seed's position and weights (rows x resamples); each result ends in the resample axis.
 Measure = Callable[[int, np.ndarray], dict[str, np.ndarray]]
@@ -98,11 +98,12 @@ def row_axes(values: ArrayLike) -> tuple[str, ...]:
     if getattr(values, "ndim", 0) > 1:
         return ("seeds", "rows")
     first = next(iter(values), None) if np.iterable(values) else None
-    return ("seeds", "rows") if np.ndim(first) > 0 else ("rows",)  # type: ignore[arg-type]
+    return ("seeds", "rows") if np.ndim(without_tensors(first)) > 0 else ("rows",)
 
 
 def cluster_numbers(ids: ArrayLike, name: str) -> np.ndarray:
     """Numbers from 0 that are equal where the ids are; each missing id gets one of its own."""
+    ids = without_tensors(ids)
     if np.ndim(ids) != 1:
         raise ValueError(f"{name} must have one id per row, got shape {np.shape(ids)}")
     numbers, known = pd.factorize(np.asarray(ids, dtype=object))

@@ -25,7 +25,7 @@ def plot_gains(groups: Mapping[str, Mapping[str, Any]], *, ax: Axes | None = Non
         if gain is not None:
             face = "white" if gain.change.verdict == "inconclusive" else colour
             if gain.published is not None:
-                ax.plot(gain.published, place, **diamond)
+                ax.plot(gain.published, place - 0.2, **diamond)
             ax.hlines(place, gain.change.low, gain.change.high, color=colour)
             ax.plot(gain.change.estimate, place, "o", color=colour, markerfacecolor=face)
     ax.set_yticks(range(len(rows)), [name for name, _ in rows], fontsize=10)
@@ -41,7 +41,7 @@ def plot_gains(groups: Mapping[str, Mapping[str, Any]], *, ax: Axes | None = Non
     marks = {
         "ours, clear": Line2D([], [], marker="o", color=colour),
         "ours, not clear": Line2D([], [], marker="o", color=colour, markerfacecolor="white"),
-        "published": Line2D([], [], **diamond),
+        "the paper's model": Line2D([], [], **diamond),
     }
     ax.figure.legend(marks.values(), marks.keys(), loc="outside upper right", ncols=3)
     return ax

@@ -79,4 +79,4 @@ def test_the_headline_sets_each_change_beside_the_published_one():
     assert gain.change.estimate == pytest.approx(means["HUQ-MD"] / means["SR"] - 1)
     assert gain.published == pytest.approx(74.33 / 76.36 - 1, abs=1e-4)
     drawn = [line.get_xydata().tolist() for line in plot_gains(groups).lines[:2]]
-    assert drawn == [[[gain.published, 1]], [[gain.change.estimate, 1]]]
+    assert drawn == [[[gain.published, 0.8]], [[gain.change.estimate, 1]]]
