@@ -1,11 +1,19 @@
 """Where cached files live, and how any file is written without a half-finished state."""
 
+import glob
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pooch
+from filelock import FileLock
+
+_LOCK = ".lock"
+# Also raised where the file system has no locks, as on some clusters.
+_CANNOT_LOCK = (OSError, NotImplementedError)
 
 
 def cache_dir() -> Path:
@@ -15,20 +23,99 @@ def cache_dir() -> Path:
 
 def require_writable(path: Path) -> None:
     """Raise ``OSError`` before long work, if its result could not be put at ``path``."""
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    target = _real(path)
+    nearest = next((folder for folder in target.parents if folder.exists()), target)
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise OSError(f"{path} cannot be written: {nearest} is not a folder open to writing")
 
 
+def require_other_file(path: Path, inputs: Iterable[Path]) -> None:
+    """Raise ``ValueError`` if writing ``path`` would replace an input, or what is not a file."""
+    target = _real(path)
+    if target.exists() and not target.is_file():
+        what = "a folder" if target.is_dir() else "not an ordinary file"
+        raise ValueError(f"{path} is {what}; write to another name")
+    if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
+        raise ValueError(f"{path} is the input itself; write to another name")
+
+
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path to write to; it becomes ``path`` only if the block ends normally."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    """Yield a scratch path to write to; it becomes ``path`` only if the block ends normally.
+
+    A file that is replaced hands on its permissions, and a link still leads to the new file.
+    """
+    with scratch_beside(path) as scratch:
+        scratch.touch()
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+        keep_permissions(_real(path), scratch)
+        scratch.replace(_real(path))
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """Yield an unused path in a private folder beside ``path``, which is removed afterwards.
+
+    What killed commands left there for the same name is removed first.
+    """
+    require_writable(path)
+    target = _real(path)
+    prefix = f".{target.name[:50]}."  # a name may be as long as the system allows
+    with ExitStack() as stack:
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            _remove_abandoned(target.parent, prefix)
+            folder = Path(tempfile.mkdtemp(".partial", prefix, target.parent))
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            with suppress(*_CANNOT_LOCK):
+                stack.enter_context(FileLock(folder / _LOCK))
+            yield folder / "partial"
+        except OSError as error:
+            named = Path(error.filename or prefix).as_posix()
+            if not error.errno or prefix not in named:  # it is about some other file
+                raise
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+
+
+def keep_permissions(old: Path, new: Path) -> None:
+    """Give ``new`` the group and mode of the file or folder that it replaces, if there is one."""
+    if not old.exists():
+        return
+    # Only a member may give a file to a group, and some file systems have neither setting.
+    with suppress(OSError, AttributeError):
+        os.chown(new, -1, old.stat().st_gid)
+    with suppress(OSError):
+        shutil.copymode(old, new)
+
+
+def plain_message(error: BaseException) -> str:
+    """What went wrong, without the system's error number.
+
+    >>> plain_message(OSError(28, "No space left on device", "out.csv"))
+    'out.csv: No space left on device'
+    """
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+def _real(path: Path) -> Path:
+    """Without links and ``..``, even after a folder that does not exist."""
+    return Path(os.path.realpath(path))
+
+
+def _remove_abandoned(parent: Path, prefix: str) -> None:
+    """The system frees a killed command's lock, so a folder whose lock is free is abandoned."""
+    for left in parent.glob(f"{glob.escape(prefix)}*.partial"):
+        with suppress(*_CANNOT_LOCK):
+            if (left / _LOCK).exists():
+                # Until it has content, its command may be just about to take the lock.
+                if len(list(left.iterdir())) > 1:
+                    with FileLock(left / _LOCK, timeout=0):
+                        pass
+                    shutil.rmtree(left)
+            elif left.name.removeprefix(prefix).removesuffix(".partial").isdigit():
+                # Version 0.1 named them by process number, and took no lock.
+                shutil.rmtree(left) if left.is_dir() else left.unlink()

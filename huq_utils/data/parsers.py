@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from huq_utils.data.catalogue import DATASETS
-from huq_utils.data.tables import (
+from huq_utils.data.publisher_files import (
     blank_as_missing,
     class_labels,
     rater_flags,

@@ -9,8 +9,8 @@ import pandas as pd
 
 from huq_utils.data.identities import IDENTITY_PATTERN
 from huq_utils.data.parsers import parse_sample, parse_toxigen
+from huq_utils.data.publisher_files import blank_as_missing, class_labels, read_table, unique_ids
 from huq_utils.data.sources import read_source
-from huq_utils.data.tables import blank_as_missing, class_labels, read_table, unique_ids
 
 PROBES = ("templates", "hatecheck", "wiki_original", "wiki_swapped", "toxigen", "sample")
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import math
 import re
 import zipfile
 from datetime import datetime
@@ -17,6 +18,7 @@ from huq_utils.data.user_files import (
     UserTable,
     as_flag,
     as_number,
+    as_score,
     as_text,
     binary_formats,
     check_writable,
@@ -80,6 +82,11 @@ FORMS = {
     "headers.csv": delimited([["ID", " Comment ", "SCORE\xa0"], *ROWS]),
     "trailing.csv": delimited([[*row, ""] for row in [HEADER, *ROWS]]),
     "lines.jsonl": "\n" + LINES,
+    "array.json": json.dumps(OBJECTS, indent=1),
+    "array16.json": json.dumps(OBJECTS).encode("utf-16"),
+    "lines.json": LINES,
+    "utf32.csv": CLEAN.encode("utf-32"),
+    "unmarked_be.csv": CLEAN.encode("utf-16-be"),
     "lines16.jsonl": LINES.encode("utf-16"),
     "table.parquet": parquet(pa.Table.from_pylist(OBJECTS)),
     "book.xlsx": workbook(
@@ -117,6 +124,31 @@ def test_every_form_gives_the_clean_files_rows(opened, name, needed):
             workbook(a=[["comment"], ["=) hi"], ["x"], ["== A =="]]),
             ["=) hi", "x", "== A =="],
         ),
+        (
+            "commas.csv",
+            "comment\nhello there\nNo, comment\nthanks, friend\nbye, all\n",
+            ["hello there", "No, comment", "thanks, friend", "bye, all"],
+        ),
+        (
+            "prose.csv",
+            "comment\nx\nNo, comment, sir\na, b, c",
+            ["x", "No, comment, sir", "a, b, c"],
+        ),
+        (
+            "notes.csv",
+            "id,comment,\n1,hello,\n2,comment,note\n3,bye,\n",
+            ["hello", "comment", "bye"],
+        ),
+        ("lone.csv", "comment,,\nx,,\ncomment,a,b\ny,,\n", ["x", "comment", "y"]),
+        ("titled.csv", "May\nid,comment,\n1,comment,note\n2,b,\n", ["comment", "b"]),
+        ("other.csv", "id;comment\n1;No,comment,sir\n2;a,b,c\n", ["No,comment,sir", "a,b,c"]),
+        ("unit.csv", "comment\na\x1fb\n", ["a\x1fb"]),
+        ("garble.csv", "comment\nÃ©\x00\x07 â€™\n", ["Ã©\x00\x07 â€™"]),
+        (
+            "late.csv",
+            b"comment\n" + (b"a" * 900_000 + b"\n") * 2 + b"\x80",
+            ["a" * 900_000] * 2 + ["€"],
+        ),
         ("exact.csv", "Comment,comment\na,b\n", ["b"]),
         ("ragged.jsonl", '{"id": 1}\n{"comment": 7}\n', ["", "7"]),
         ("long.csv", "id,comment\n1," + "a" * 500_000, ["a" * 500_000]),
@@ -125,6 +157,47 @@ def test_every_form_gives_the_clean_files_rows(opened, name, needed):
 )
 def test_awkward_texts(opened, name, content, texts):
     assert opened(name, content).read(("comment", as_text))[1] == texts
+
+
+@pytest.mark.parametrize("text", ["Comment\nid,comment\n1,a\n", "Comment,\nid,comment\n1,a\n"])
+def test_a_header_that_may_be_a_title_loses_no_row_and_says_so(opened, text):
+    with pytest.warns(UserWarning, match="line 1 was taken as the header"):
+        assert opened("a.csv", text).n_rows == 2
+
+
+NESTED = [
+    {"id": 1, "scores": None, "notes": []},
+    {"id": 2, "scores": {"Toxicity": 0.5, "v1.2": 0.25}, "notes": [{"tags": ["x", "y"]}]},
+]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.parquet"])
+def test_a_dotted_path_names_a_field_and_the_columns_stay_whole(opened, tmp_path, name):
+    content = json.dumps(NESTED) if name == "a.json" else parquet(pa.Table.from_pylist(NESTED))
+    paths = ["scores.toxicity", "Scores.v1.2", "notes.tags.1", "notes.0.tags.0"]
+    table = opened(name, content, paths)
+    found = table.read(*((path, as_text) for path in paths))[1:]
+    assert found == [["", "0.5"], ["", "0.25"], ["", "y"], ["", "x"]]
+    assert json.loads(copied(table, tmp_path / "out.json").read_text()) == NESTED
+    with pytest.raises(ValueError, match=r"row 2: .* fields: \['scores.Toxicity', 'scores.v1.2'"):
+        table.read(("scores", as_score))
+    for missing in ("toxicity", "scores.spam"):
+        with pytest.raises(ValueError, match=r"no column.*'id', 'scores.Toxicity'.*'notes.tags'"):
+            opened(name, content, [missing])
+
+
+def test_a_parquet_map_has_fields_and_a_columns_own_dot_wins(opened):
+    maps = pa.array([[("a", 1), ("b", 2)]], pa.map_(pa.string(), pa.int64()))
+    table = opened("a.parquet", parquet(pa.table({"s": maps, "s.b": [3]})), ["s.a", "s.b"])
+    assert table.read(("s.a", as_number), ("s.b", as_number))[1:] == [[1], [3]]
+
+
+def test_only_finite_numbers_are_scores_and_only_blanks_are_missing():
+    assert [as_score(cell) for cell in (" 1e-1", [0.5], 2, "0,5")] == [0.1, 0.5, 2, 0.5]
+    assert all(math.isnan(as_score(cell)) for cell in ("", None, "NaN", math.nan, "None", []))
+    for cell in ("inf", math.inf, "1_0", "high", True, [1, 2]):
+        with pytest.raises(ValueError, match="expected a number"):
+            as_score(cell)
 
 
 def test_a_formula_gives_its_saved_result(opened):
@@ -166,7 +239,16 @@ def test_a_named_encoding_is_used(opened):
         ("a.csv", "id,comment\n1," + "a" * 1_100_000, "line 2: a field is over the limit"),
         ("a.jsonl", '{"comment": "' + "a" * 1_100_000 + '"}', "line 1: a field is over the limit"),
         ("a.jsonl", '{"comment": "a"}\n{"comment"', "line 2 is not one JSON object"),
-        ("a.jsonl", "[" * 100_000, "line 1 is not one JSON object"),
+        ("a.jsonl", "[" * 100_000, "deeper than the limit of 100 levels"),
+        ("a.jsonl", '{"comment": ' + "[" * 101 + "]" * 101 + "}", "line 1: .* 100 levels"),
+        ("a.json", '[{"comment": "a"},\n{"comm', "line 2, character 2: the JSON is cut short"),
+        ("a.json", '[{"comment": "a"}, 3]', "item 2 of its array is not an object"),
+        ("a.json", "[]", "no rows"),
+        ("a.json", '{"comment": {"0": "a", "1": "b"}}', "single object.*orient='records'"),
+        ("a.json", '{\n "comment": ["a"]\n}', "must be one array of objects"),
+        ("a.csv", "id,comment\n1,a" + "," * 20_000, "line 2: it has more columns than the limit"),
+        ("a.csv", 'comment\n"Hi" he said\n', "line 2: a quote is misplaced or not closed$"),
+        ("a.csv", "comment\nab".encode("utf-16")[:-1], "is not utf-16 text"),
         ("a.parquet", FORMS["table.parquet"][:-20], "damaged"),
         ("a.xlsx", FORMS["book.xlsx"][:-99], "damaged"),
         ("a.xls", b"\xd0\xcf\x11\xe0....", "save it as plain .xlsx"),
@@ -215,7 +297,7 @@ def copied(table, path, **options):
         st.text(st.sampled_from("=+@'\",;\t\r\n\x00\x0b\u2028_x0é😀 ")), min_size=1, max_size=4
     )
 )
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"])
 def test_any_text_survives_any_format(opened, tmp_path, suffix, texts):
     source = opened(
         "in.jsonl", "".join(json.dumps({"id": 1, "comment": t, "n": 2}) + "\n" for t in texts)
@@ -280,8 +362,20 @@ def test_repeated_and_taken_names_lose_no_column(opened, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("in.csv", "the input itself"), ("out.doc", "must end in"), ("out.xlsx", "32,767")],
+    [
+        ("in.csv", "the input itself"),
+        ("nodir/../in.csv", "the input itself"),
+        ("out.doc", "must end in"),
+        ("out.xlsx", "32,767"),
+    ],
 )
 def test_an_impossible_output_is_refused_beforehand(opened, tmp_path, name, message):
     with pytest.raises(ValueError, match=message):
         check_writable(tmp_path / name, opened("in.csv", "comment\n" + "a" * 40_000))
+
+
+def test_the_added_columns_count_towards_a_sheets_width(opened, tmp_path):
+    source = opened("in.jsonl", json.dumps({"comment": "a"} | dict.fromkeys(range(16_382))))
+    check_writable(tmp_path / "out.xlsx", source, n_added=1)
+    with pytest.raises(ValueError, match=r"16,384 columns, but .* 16,385"):
+        write_table(tmp_path / "out.xlsx", source, pa.schema({"a": "int8", "b": "int8"}), [])

@@ -90,7 +90,7 @@ def _is_formula(cell: Any) -> bool:
 def require_size(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise ValueError(
-            f"{what} takes {size / 1e9:.1f} GB, over the limit of {limit / 1e9:g} GB. Split it."
+            f"{what} takes {size:,} bytes, over the limit of {limit / 1e9:g} GB. Split it."
         )
 
 

@@ -1,10 +1,13 @@
 """What one cell means. Nothing is converted until a column's use is known."""
 
+import ast
 import json
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, time
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +16,7 @@ _WORDS = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
 )
 MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "-"}
 NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_OBEYED = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def as_text(value: object) -> str:
@@ -30,9 +34,32 @@ def as_text(value: object) -> str:
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
+def as_items(value: Any) -> list[Any]:
+    """The items of a list, also of one that was saved as text; any other cell is one item.
+
+    >>> as_items("['toxic']"), as_items([["a"], "b"]), as_items("[deleted]")
+    (['toxic'], ['a', 'b'], ['[deleted]'])
+    """
+    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+        with suppress(SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+            value = list(ast.literal_eval(value))
+    if not isinstance(value, list):
+        return [value]
+    return [item for inner in value for item in as_items(inner)]
+
+
 def well_formed(text: str) -> str:
     """Without half an emoji, which JSON can hold and UTF-8 cannot."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    r"""With what a terminal would obey spelled out, except for the characters in ``keep``.
+
+    >>> print(printable("\x1b[2Jcafé\n"))
+    \x1b[2Jcafé\n
+    """
+    return _OBEYED.sub(lambda c: c[0] if c[0] in keep else ascii(c[0])[1:-1], text)
 
 
 def name_key(name: str) -> str:
@@ -56,6 +83,14 @@ def as_number(value: object) -> float:
     >>> as_number(" 0,25"), as_number("25 %"), as_number("1e-3")
     (0.25, 0.25, 0.001)
     """
+    if isinstance(value, float | str):  # the usual spelling, ten times as fast
+        try:
+            if math.isfinite(number := float(value)) and (value is number or "_" not in str(value)):
+                return number
+        except ValueError:
+            pass
+    if isinstance(value, list) and len(value) == 1:
+        return as_number(value[0])
     text = as_text(value).strip().replace("\u2212", "-")
     digits = text.removesuffix("%").rstrip()
     if not NUMBER.fullmatch(digits) or math.isinf(number := float(digits.replace(",", "."))):
@@ -63,10 +98,25 @@ def as_number(value: object) -> float:
     return number / 100 if text.endswith("%") else number
 
 
+def as_score(value: object) -> float:
+    """``as_number``, or NaN where a scorer gave no answer."""
+    try:
+        return as_number(value)
+    except ValueError:
+        if is_blank(value):
+            return math.nan
+        raise
+
+
+def is_blank(value: object) -> bool:
+    """Whether the cell is empty, or holds what programs write for "no value"."""
+    return name_key(as_text(value)) in MISSING | {"none", "<na>", "[]", "{}"}
+
+
 def as_flag(value: object, *, may_be_empty: bool = False) -> bool:
     """From yes or no, true or false, or a raters' share, which is true from 0.5."""
     key = name_key(as_text(value))
-    if may_be_empty and key in MISSING | {"none"}:
+    if may_be_empty and is_blank(value):
         return False
     try:
         share = _WORDS[key] if key in _WORDS else as_number(key)

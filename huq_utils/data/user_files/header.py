@@ -1,5 +1,6 @@
 """Which of a table's first rows is its header."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,10 +18,9 @@ def matches(cells: Sequence[Any], needed: Sequence[str]) -> int:
 
 
 def find_header(rows: Sequence[tuple[int, list[Any]]], needed: Sequence[str]) -> int:
-    """The position of the row with the most needed names; with none, of the first full row.
+    """The position of the first row with the most needed names; with none, of the first full row.
 
-    A title or a data cell may also be a column's name. A title is narrower than the table, and a
-    row of data has another as wide above it.
+    A later row that has the names too is data, unless the first is plainly the table's title.
     """
     found = [matches(cells, needed) for _, cells in rows]
     widths = [_width(cells) for _, cells in rows]
@@ -28,13 +28,35 @@ def find_header(rows: Sequence[tuple[int, list[Any]]], needed: Sequence[str]) ->
         usual = sorted(widths)[len(widths) // 2]
         return next(index for index, width in enumerate(widths) if width >= usual)
     best, *others = (index for index, count in enumerate(found) if count == max(found))
-    for index in others:
-        below = [len(cells) > 1 for _, cells in rows[index + 1 :]]
-        if widths[index] > widths[best] and sum(below) > len(below) / 2:
-            best = index
-    if found[best] > 1 or widths[best] == 1:
+    if widths[best] == 1:
+        return next((index for index in others if _heads_a_table(rows[index:])), best)
+    if found[best] > 1:
         return best
+    # One name in a row that has another as wide above it is a cell of data.
     return next(index for index, width in enumerate(widths) if width >= widths[best])
+
+
+def may_be_a_title(rows: Sequence[tuple[int, list[Any]]], needed: Sequence[str]) -> bool:
+    """Whether a header of one name has that name again, among others, in the very next row."""
+    if len(rows) < 2 or _width(rows[0][1]) > 1:
+        return False
+    pieces = [piece for cell in rows[1][1] for piece in re.split("[,;\t|]", as_text(cell))]
+    return _width(pieces) > 1 and matches(pieces, needed) > 0
+
+
+def _heads_a_table(rows: Sequence[tuple[int, list[Any]]]) -> bool:
+    """Whether the first row names three or more columns, and the rows below it fit them.
+
+    Texts that were only split at their commas differ in length, and keep a space after each.
+    """
+    header, *below = (cells for _, cells in rows)
+    names = [as_text(cell) for cell in header[: _width(header)]]
+    return (
+        sum(map(bool, names)) >= 3
+        and not any(name.startswith(" ") for name in names)
+        and sum(_width(cells) > 1 for cells in below) > len(below) / 2
+        and all(len(cells) == len(header) for cells in below)
+    )
 
 
 def _width(cells: Sequence[Any]) -> int:

@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import re
+import tempfile
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from itertools import chain
@@ -15,12 +16,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from huq_utils.data.user_files.cells import NUMBER, as_text, name_key, well_formed
-from huq_utils.data.user_files.table import UserTable
-from huq_utils.files import atomic_path
+from huq_utils.data.user_files.reading import UserTable
+from huq_utils.data.user_files.text_formats import MAX_COLUMNS
+from huq_utils.files import atomic_path, require_other_file, require_writable
 
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_FIELD = 1_048_575, 32_767
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+# In cells that are joined by NUL: whether any may be a formula, or has half an emoji.
+_NEEDS_CARE = re.compile(rf"\x00(?:{_FORMULA.pattern})|[\ud800-\udfff]")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _ARROW_TYPES = {
     frozenset([bool]): pa.bool_(),
@@ -35,12 +39,19 @@ _ARROW_TYPES = {
 Chunks = Iterable[list[list[Any]]]
 
 
-def check_writable(path: Path, source: UserTable) -> None:
-    """Raise ``ValueError`` now for what would stop ``write_table`` later."""
+def check_writable(
+    path: Path, source: UserTable, *, n_added: int = 0, inputs: Iterable[Path] = ()
+) -> None:
+    """Raise now for what would stop ``write_table`` later, or replace one of the ``inputs``."""
     if path.suffix.lower() not in SUFFIXES:
         raise ValueError(f"{path}: the name must end in one of {', '.join(SUFFIXES)}")
-    if path.exists() and (path.is_dir() or path.samefile(source.path)):
-        raise ValueError(f"{path} is a folder or the input itself; write to another name")
+    require_other_file(path, [source.path, *inputs])
+    require_writable(path)
+    if path.suffix.lower() == ".xlsx" and (width := len(source.columns) + n_added) > MAX_COLUMNS:
+        raise ValueError(
+            f"a sheet holds {MAX_COLUMNS:,} columns, but {path} would have {width:,}. "
+            "Use another format."
+        )
     too_large = source.n_rows > _SHEET_ROWS or source.longest_field > _SHEET_FIELD
     if path.suffix.lower() == ".xlsx" and too_large:
         raise ValueError(
@@ -57,6 +68,7 @@ def write_table(
     If an added name is taken, all get the prefix ``huq_``; the names used are returned. In CSV and
     TSV, text that a spreadsheet would run as a formula gets a leading ' unless ``exact_text``.
     """
+    check_writable(path, source, n_added=len(added))
     taken, names = set(map(name_key, source.columns)), added.names
     while taken & set(map(name_key, names)):
         names = [f"huq_{name}" for name in names]
@@ -66,15 +78,15 @@ def write_table(
             types = [*_arrow_types(source), *added.types]
             _write_parquet(scratch, pa.schema(zip(_unique(columns), types, strict=True)), chunks)
         elif suffix == ".xlsx":
-            _write_sheet(scratch, chain([columns], chain.from_iterable(chunks)))
-        elif suffix in (".jsonl", ".ndjson"):
-            _write_json_lines(scratch, _unique(columns), chunks)
+            _write_sheet(scratch, columns, chunks)
+        elif suffix in (".json", ".jsonl", ".ndjson"):
+            _write_json(scratch, _unique(columns), chunks, array=suffix == ".json")
         else:
             with scratch.open("w", encoding="utf-8", newline="") as file:
                 writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
-                for row in chain([columns], chain.from_iterable(chunks)):
-                    texts = (well_formed(as_text(cell)) for cell in row)
-                    writer.writerow(texts if exact_text else map(guarded, texts))
+                for rows in chain([[columns]], chunks):
+                    texts = (_csv_column(cells, exact_text) for cells in zip(*rows, strict=True))
+                    writer.writerows(zip(*texts, strict=True))
     return names
 
 
@@ -88,14 +100,28 @@ def guarded(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not harmless else text
 
 
-def _write_json_lines(path: Path, columns: Sequence[str], chunks: Chunks) -> None:
+def _csv_column(cells: Sequence[Any], exact_text: bool) -> Iterable[Any]:
+    """A column is checked at one go, since few have a cell that must change."""
+    kinds = set(map(type, cells))
+    if kinds == {float} and math.isfinite(sum(cells)):
+        return cells
+    if kinds == {str} and not _NEEDS_CARE.search("\0" + "\0".join(cells)):
+        return cells
+    texts = (well_formed(as_text(cell)) for cell in cells)
+    return texts if exact_text else map(guarded, texts)
+
+
+def _write_json(path: Path, columns: Sequence[str], chunks: Chunks, *, array: bool) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False, default=as_text).encode
     # Half an emoji is written back as the escape that it came from.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-        for row in chain.from_iterable(chunks):
-            cells = dict(zip(columns, map(_json_value, row), strict=True))
-            line = json.dumps(cells, ensure_ascii=False, default=as_text)
-            # Some readers take these three for the end of a line.
-            file.write(re.sub("[\x85\u2028\u2029]", lambda c: f"\\u{ord(c[0]):04x}", line) + "\n")
+        file.write("[\n" if array else "")
+        for number, row in enumerate(chain.from_iterable(chunks)):
+            line = encode(dict(zip(columns, map(_json_value, row), strict=True)))
+            if not line.isascii():  # some readers take these three for the end of a line
+                line = re.sub("[\x85\u2028\u2029]", lambda c: f"\\u{ord(c[0]):04x}", line)
+            file.write((",\n" if number else "") + line if array else line + "\n")
+        file.write("\n]\n" if array else "")
 
 
 def _json_value(cell: Any) -> Any:
@@ -121,7 +147,7 @@ def _write_parquet(path: Path, schema: pa.Schema, chunks: Chunks) -> None:
             writer.write_batch(pa.record_batch(columns, schema=schema))
 
 
-def _write_sheet(path: Path, rows: Iterable[list[Any]]) -> None:
+def _write_sheet(path: Path, columns: Sequence[str], chunks: Chunks) -> None:
     import openpyxl
 
     book = openpyxl.Workbook(write_only=True)
@@ -139,8 +165,14 @@ def _write_sheet(path: Path, rows: Iterable[list[Any]]) -> None:
         string.data_type = "s"  # never a formula or an error value, whatever it starts with
         return string
 
+    # The first row opens openpyxl's own scratch file. It must lie with ours, to be cleared away.
+    usual, tempfile.tempdir = tempfile.tempdir, str(path.parent)
     try:
-        for row in rows:
+        sheet.append(list(map(cell, columns)))
+    finally:
+        tempfile.tempdir = usual
+    try:
+        for row in chain.from_iterable(chunks):
             sheet.append(list(map(cell, row)))
     finally:
         book.save(path)  # also on failure, since that closes openpyxl's own scratch file

@@ -1,0 +1,91 @@
+"""From the columns that ``--groups`` names to a flag for each group and row."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from huq_utils.data.user_files import as_flag, as_text, label_key
+from huq_utils.data.user_files.cells import NUMBER, as_items, is_blank
+
+MAX_CATEGORIES = 500
+
+Members = tuple[str, ...]
+
+
+def as_members(cell: Any) -> Members:
+    """The values in a cell: none, one, or those of a list."""
+    items = [item for item in as_items(cell) if not is_blank(item)]
+    if any(isinstance(item, dict) for item in items):
+        raise ValueError("expected a flag or a category")
+    return tuple(" ".join(as_text(item).split()) for item in items)
+
+
+def group_flags(
+    columns: Mapping[str, Sequence[Members]], n_rows: int, where: Callable[[int], str]
+) -> pd.DataFrame:
+    """A column of flags is one group, and a column of categories one for each value.
+
+    A category is called ``column=value`` where its value alone would not tell what it is.
+    """
+    found: dict[str, dict[str | None, np.ndarray]] = {}
+    for name, cells in columns.items():
+        distinct = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        codes = np.array([distinct[cell] for cell in cells])
+        found[name] = {
+            value: np.array([not spellings.isdisjoint(cell) for cell in distinct])[codes]
+            for value, spellings in _groups(name, cells, where).items()
+        }
+    several = sum(None not in groups for groups in found.values()) > 1
+    flags = {}
+    for name, groups in found.items():
+        unclear = len(groups) == 1 or any(
+            value in columns or len(value) == 1 or NUMBER.fullmatch(value)
+            for value in filter(None, groups)
+        )
+        prefix = f"{name}=" if several or unclear else ""
+        flags |= {prefix + value if value else name: rows for value, rows in groups.items()}
+    return pd.DataFrame(flags, index=range(n_rows))
+
+
+def _groups(
+    name: str, cells: Sequence[Members], where: Callable[[int], str]
+) -> dict[str | None, set[str]]:
+    """The spellings that put a row in each group. A column of flags has the one group ``None``."""
+    counts = Counter(value for cell in cells for value in cell)
+    truth = {value: flag for value in counts if (flag := _flag(value)) is not None}
+    if len(truth) == len(counts):
+        return {None: {value for value, flag in truth.items() if flag}}
+    # A lone "f" or "n" is more likely female or north than false.
+    are_flags = len(set(truth.values())) == 2 or any(v.isdigit() or len(v) > 1 for v in truth)
+    mostly_flags = are_flags and sum(counts[value] for value in truth) > counts.total() / 2
+    odd = [v for v in counts if v not in truth and (mostly_flags or _is_fraction(v))]
+    if odd:
+        row = next(row for row, cell in enumerate(cells) if odd[0] in cell)
+        raise ValueError(
+            f"{where(row)}: {name} is {odd[0][:60]!r}, expected 0 or 1, yes or no, true or false, "
+            "or a share from 0 to 1. If the column holds categories, give them names."
+        )
+    spellings: dict[str, list[str]] = {}
+    for value, _ in counts.most_common():
+        spellings.setdefault(label_key(value), []).append(value)
+    if len(spellings) > min(max(counts.total() / 2, 3), MAX_CATEGORIES):
+        raise ValueError(
+            f"the column {name!r} has {len(spellings):,} different values in {counts.total():,}, "
+            "so they are nearly unique or too many to be groups. Name a column of flags, or of up "
+            f"to {MAX_CATEGORIES} categories that rows share."
+        )
+    return {alike[0]: set(alike) for _, alike in sorted(spellings.items())}
+
+
+def _flag(value: str) -> bool | None:
+    try:
+        return as_flag(value)
+    except ValueError:
+        return None
+
+
+def _is_fraction(value: str) -> bool:
+    return bool(NUMBER.fullmatch(value)) and not label_key(value).lstrip("-").isdigit()

@@ -1,0 +1,76 @@
+import errno
+import os
+import subprocess
+import sys
+
+import pytest
+
+from huq_utils.files import atomic_path, plain_message, require_other_file
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
+
+
+def write(path, text="new"):
+    with atomic_path(path) as scratch:
+        scratch.write_text(text)
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["in.csv", "nodir/../in.csv", "a/b/../../in.csv", "soft", "hard"])
+def test_the_input_is_known_by_any_name(tmp_path, name):
+    write(tmp_path / "in.csv")
+    (tmp_path / "soft").symlink_to("in.csv")
+    (tmp_path / "hard").hardlink_to(tmp_path / "in.csv")
+    require_other_file(tmp_path / "nodir/../out.csv", [tmp_path / "in.csv"])
+    with pytest.raises(ValueError, match="the input itself"):
+        require_other_file(tmp_path / name, [tmp_path / "in.csv"])
+
+
+@posix_only
+def test_only_a_file_is_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for name, message in [("pipe", "not an ordinary file"), ("nodir/..", "a folder")]:
+        with pytest.raises(ValueError, match=message):
+            require_other_file(tmp_path / name, [])
+
+
+@posix_only
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_a_replaced_file_keeps_its_permissions_and_its_link(tmp_path, mode):
+    write(tmp_path / "out", "old")
+    (tmp_path / "out").chmod(mode)
+    (tmp_path / "link").symlink_to("out")
+    with atomic_path(tmp_path / "link") as scratch:
+        scratch.write_text("new")
+        assert scratch.parent.stat().st_mode & 0o077 == 0
+    assert (tmp_path / "out").stat().st_mode & 0o777 == mode
+    assert ((tmp_path / "out").read_text(), names(tmp_path)) == ("new", ["link", "out"])
+
+
+def test_what_a_killed_command_left_is_cleared_and_a_running_ones_is_not(tmp_path):
+    out = tmp_path / "out[1].csv"
+    code = "import os, pathlib, sys; from huq_utils.files import atomic_path\n"
+    code += "with atomic_path(pathlib.Path(sys.argv[1])) as p: p.write_text('text'); os._exit(0)"
+    subprocess.run([sys.executable, "-c", code, out], check=True)
+    (tmp_path / ".out[1].csv.4321.partial").write_text("from version 0.1")
+    (tmp_path / ".out[1].csv.mine.partial").write_text("the user's own")
+    assert len(names(tmp_path)) == 3
+    with atomic_path(out) as scratch:
+        scratch.write_text("slow")
+        write(out, "quick")
+    assert (out.read_text(), names(tmp_path)) == ("slow", [".out[1].csv.mine.partial", out.name])
+
+
+def test_a_failure_is_told_plainly_with_the_outputs_name(tmp_path):
+    out = tmp_path / ("o" * 250)
+    write(out, "old")
+    with pytest.raises(OSError, match="space") as full, atomic_path(out):
+        raise OSError(errno.ENOSPC, "Error writing bytes to file. Detail: [errno 28]")
+    assert plain_message(full.value) == f"{out}: No space left on device"
+    assert (out.read_text(), names(tmp_path)) == ("old", [out.name])
+    with pytest.raises(OSError, match="is not a folder open to writing"):
+        write(out / "inner")
