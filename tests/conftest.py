@@ -33,9 +33,7 @@ def real_data(isolated_folders, monkeypatch):
 @pytest.fixture(scope="session")
 def oracle():
     """Inputs, and the outputs that the reference implementations gave for them."""
-    if not os.environ.get("HUQ_ORACLE_DIR"):
-        pytest.skip("HUQ_ORACLE_DIR does not name a folder with the reference outputs")
-    folder = Path(os.environ["HUQ_ORACLE_DIR"])
+    folder = Path(__file__).parent / "oracle"
     return SimpleNamespace(
         inputs=dict(np.load(folder / "inputs.npz")),
         arrays=dict(np.load(folder / "expected.npz")),

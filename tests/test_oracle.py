@@ -51,6 +51,7 @@ def test_md_and_ddu(oracle, split):
     assert md.ridge_ == ddu.ridge_ == oracle.values["ddu_jitter"]
 
 
+@pytest.mark.filterwarnings("ignore:RDE's")  # The paper's kernel is narrow for these features.
 def test_rde(oracle):
     rde = RDE().fit(*training_rows(oracle))
     projected = rde.kernel_pca_.transform(oracle.inputs["test_features"])
