@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   # The package
+  - charset-normalizer>=3.3
   - filelock>=3.12
   - jinja2>=3.1
   - joblib>=1.4
@@ -34,6 +35,7 @@ dependencies:
   - python-build
   - setuptools>=77
   # [dev]
+  - griffe>=1.5
   - hypothesis
   - mypy
   - pytest

@@ -19,8 +19,10 @@ jobs:
       OMP_NUM_THREADS: "1"
       TORCH_INDEX: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0 # A test compares the public interface with the released commit.
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
@@ -30,7 +32,7 @@ jobs:
       - run: make book
       - run: make check-browser
       - run: make check-package
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -47,4 +49,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -55,7 +55,8 @@ class FinishedClassifier(TextModel):
         elif output is not None:
             raise ValueError(f"{config.name_or_path} is not multi-label, so it takes no output")
         super().__init__(encoder, len(names), max_length)
-        self.label_names, self.output = names, output
+        self.label_names = names
+        self.output = output
         last_linear(self.encoder).register_forward_pre_hook(self._keep_features)
 
     def forward(self, tokens: Sequence[list[int]]) -> dict[str, Tensor]:
