@@ -8,12 +8,15 @@ TORCH_INDEX ?=
 RECORDS ?=
 # What creates the imitation of Colab: micromamba, mamba or conda.
 CONDA ?= micromamba
+# What `make check-lowest` gives pytest. The book's own tools have no lower bounds to check.
+QUICK_TESTS ?= --ignore tests/book --ignore tests/chapters --ignore tests/test_interface.py
 
 BIN := .venv/bin
 STAMP := .venv/.installed
+LOWEST := _build/lowest
 
 .PHONY: book test lint check-browser check-package check-reading-order check-colab
-.PHONY: benchmarks notebooks readme clean
+.PHONY: check-lowest benchmarks notebooks readme clean
 
 book: $(STAMP)
 	$(BIN)/python -m book.build $(if $(RECORDS),--records "$(RECORDS)" --out _build/own)
@@ -41,6 +44,20 @@ check-colab: $(STAMP) _build/colab/.created
 _build/colab/.created: tests/readers/colab.yml
 	rm -rf $(@D)
 	$(CONDA) env create --yes --prefix "$(CURDIR)/$(@D)" --file $<
+	touch $@
+
+check-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/python -m pytest $(QUICK_TESTS)
+
+# Each "name>=version" of the package becomes "name==version", except PyTorch's.
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	grep -oE '[A-Za-z0-9-]+>=[0-9.]+' $< | grep -vE '^(torch|setuptools)>' | sed 's/>=/==/' > $(@D)/pins.txt
+ifneq ($(TORCH_INDEX),)
+	$(@D)/bin/python -m pip install --no-deps --index-url $(TORCH_INDEX) torch==2.13.0
+endif
+	$(@D)/bin/python -m pip install --no-compile -c $(@D)/pins.txt torch==2.13.0 \
+		-e ".[train,slurm]" hypothesis ipython pytest
 	touch $@
 
 benchmarks: $(STAMP)
