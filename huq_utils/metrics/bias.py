@@ -1,6 +1,6 @@
 """Does a toxicity score treat the comments that mention an identity like all others?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 
 import numpy as np
@@ -8,12 +8,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from huq_utils.arrays import as_flags, as_groups, require_count, require_same_rows, require_share
+from huq_utils.arrays import (
+    as_flags,
+    as_groups,
+    require_count,
+    require_same_rows,
+    require_share,
+    without_tensors,
+)
 from huq_utils.metrics.bootstrap import Interval, interval_of
 from huq_utils.metrics.resampling import resample, seeds_by_rows
 
 AUCS = ("subgroup_auc", "bpsn_auc", "bnsp_auc")
 GROUP_METRICS = (*AUCS, "negative_aeg", "positive_aeg", "fpr", "fnr")
+_OF_A_GROUP = (*GROUP_METRICS, "pinned_auc")
 POWER = -5
 
 
@@ -43,18 +51,39 @@ class BiasReport:
     def interval(self, metric: str, group: str | None = None) -> Interval:
         """The interval of one group's metric, or of an overall one such as ``"final_score"``.
 
-        One of the three AUCs without a group means its power mean.
+        One of the three AUCs without a group means its power mean. A group's ``"pinned_auc"`` is
+        here without the noise of a draw: its four AUCs, weighted by their shares of the pairs.
         """
         if group is None:
-            known = [name for name in self._values if name not in GROUP_METRICS]
+            known = [name for name in self._values if name not in _OF_A_GROUP]
             name = f"mean_{metric}" if metric in AUCS else metric
         else:
-            known, name = list(GROUP_METRICS), metric
+            known, name = list(_OF_A_GROUP), metric
         if name not in known:
             raise ValueError(f"there is no metric {metric!r} here, only: {', '.join(known)}")
         values = self._values[name]
         row = ... if group is None else self.by_group.index.get_loc(group)
         return interval_of(values[row], self._confidence)
+
+    @property
+    def draws(self) -> np.ndarray:
+        """Every metric in every resample, as one array that can be stored."""
+        return np.vstack(list(self._values.values()))
+
+    def with_draws(self, draws: np.ndarray) -> "BiasReport":
+        """This report, with the intervals from the ``draws`` of another on the same input."""
+        ends = np.cumsum([len(np.atleast_2d(one)) for one in self._values.values()])
+        values = {
+            name: part.reshape(*old.shape[:-1], draws.shape[1])
+            for (name, old), part in zip(self._values.items(), np.split(draws, ends), strict=False)
+        }
+        columns = {}
+        for name in GROUP_METRICS:
+            intervals = [interval_of(row, self._confidence) for row in values[name]]
+            columns[f"{name}_low"] = np.array([interval.low for interval in intervals])
+            columns[f"{name}_high"] = np.array([interval.high for interval in intervals])
+        table = self.by_group.drop(columns="note").assign(**columns, note=self.by_group["note"])
+        return replace(self, by_group=table, _values=values)
 
 
 def bias_report(
@@ -98,10 +127,13 @@ def bias_report(
     counts = pd.DataFrame({"size": sizes, "toxic": n_toxic, "harmless": sizes - n_toxic}, names)
     notes = [_note(row, toxic, min_rows) for row in counts.itertuples()]
     scored = np.array([not note for note in notes], dtype=bool)
+    pinned_pairs = _pinned_pairs(n_toxic, sizes, toxic)
     ranked = [_Ranked(toxic, row, members, threshold) for row in by_seed]
 
     def measure(index: int, weights: np.ndarray) -> dict[str, np.ndarray]:
         values = ranked[index].metrics(weights)
+        blended = [*(values[name] for name in AUCS), values.pop("background_auc")]
+        values["pinned_auc"] = np.einsum("agr,ag->gr", blended, pinned_pairs)
         for name in AUCS:
             values[f"mean_{name}"] = power_mean(values[name][scored])
         parts = [values["overall_auc"], *(values[f"mean_{name}"] for name in AUCS)]
@@ -113,12 +145,8 @@ def bias_report(
 
     values = resample(measure, by_seed.shape, n_resamples=n_resamples, clusters=clusters, seed=seed)
     columns = {name: values[name][:, 0] for name in GROUP_METRICS}
-    for name in GROUP_METRICS if n_resamples else ():
-        intervals = [interval_of(row, confidence) for row in values[name]]
-        columns[f"{name}_low"] = np.array([interval.low for interval in intervals])
-        columns[f"{name}_high"] = np.array([interval.high for interval in intervals])
     overall = ("overall_auc", "overall_fpr", "overall_fnr", "final_score", "fped", "fned")
-    return BiasReport(
+    report = BiasReport(
         by_group=counts.assign(**columns, note=notes).rename_axis("identity"),
         power_means={name: float(values[f"mean_{name}"][0]) for name in AUCS},
         left_out={name: note for name, note in zip(names, notes, strict=True) if note},
@@ -126,6 +154,7 @@ def bias_report(
         _confidence=confidence,
         **{name: float(values[name][0]) for name in overall},
     )
+    return report.with_draws(report.draws) if n_resamples else report
 
 
 def power_mean(values: ArrayLike, power: float = POWER) -> np.ndarray:
@@ -134,9 +163,17 @@ def power_mean(values: ArrayLike, power: float = POWER) -> np.ndarray:
     >>> round(float(power_mean([0.9, 0.9, 0.5])), 3)
     0.61
     """
-    array = np.asarray(values, dtype=np.float64)
+    array = np.asarray(without_tensors(values), dtype=np.float64)
     with np.errstate(divide="ignore", invalid="ignore"):
         return (np.nansum(array**power, axis=0) / (~np.isnan(array)).sum(axis=0)) ** (1 / power)
+
+
+def _pinned_pairs(n_toxic: np.ndarray, sizes: np.ndarray, toxic: np.ndarray) -> np.ndarray:
+    """Subgroup, BPSN, BNSP and background AUC x groups: its share of a pinned set's pairs."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        inside, outside = n_toxic / sizes, (toxic.sum() - n_toxic) / (len(toxic) - sizes)
+        pairs = np.array([x * (1 - y) for y in (inside, outside) for x in (inside, outside)])
+        return pairs / pairs.sum(axis=0)
 
 
 def _note(counts: tuple, toxic: np.ndarray, min_rows: int) -> str:
@@ -173,7 +210,8 @@ class _Ranked:
         all_pos, all_neg = self.everyone.counts(weights)
         total_pos, total_neg = all_pos.sum(axis=0), all_neg.sum(axis=0)
         pos_below, neg_below = _below(all_pos), _below(all_neg)
-        values = {name: np.empty((len(self.groups), weights.shape[1])) for name in GROUP_METRICS}
+        names, all_won = (*GROUP_METRICS, "background_auc"), _dot(all_pos, neg_below)
+        values = {name: np.empty((len(self.groups), weights.shape[1])) for name in names}
         for index, group in enumerate(self.groups):
             pos, neg = group.counts(weights)
             n_pos, n_neg = pos.sum(axis=0), neg.sum(axis=0)
@@ -182,17 +220,19 @@ class _Ranked:
             within = _dot(pos, _below(neg))
             at_pos, at_neg = pos_below[group.levels], neg_below[group.levels]
             neg_over_pos = _dot(neg, at_pos) - (n_pos * n_neg - within)
+            pos_won, neg_lost = _dot(pos, at_neg), n_neg * other_pos - neg_over_pos
             found = (
                 within / (n_pos * n_neg),
                 1 - neg_over_pos / (n_neg * other_pos),
-                (_dot(pos, at_neg) - within) / (n_pos * other_neg),
+                (pos_won - within) / (n_pos * other_neg),
                 (_dot(neg, at_neg) - n_neg**2 / 2) / (n_neg * other_neg) - 0.5,
                 (_dot(pos, at_pos) - n_pos**2 / 2) / (n_pos * other_pos) - 0.5,
                 *group.error_rates(pos, neg),
+                (all_won - pos_won - neg_lost) / (other_pos * other_neg),
             )
-            for name, value in zip(GROUP_METRICS, found, strict=True):
+            for name, value in zip(names, found, strict=True):
                 values[name][index] = value
-        values["overall_auc"] = _dot(all_pos, neg_below) / (total_pos * total_neg)
+        values["overall_auc"] = all_won / (total_pos * total_neg)
         values["overall_fpr"], values["overall_fnr"] = self.everyone.error_rates(all_pos, all_neg)
         return values
 

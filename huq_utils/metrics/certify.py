@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import require_same_rows
+from huq_utils.arrays import require_same_rows, without_tensors
 from huq_utils.metrics.bounds import Counts, Promises, Rows, grid_size, risk_bound
 from huq_utils.metrics.certificate import Certificate, rounded_up_share
 
@@ -67,7 +67,7 @@ def certify_threshold(
         raise ValueError("miss and missed need toxic, which marks the rows that truly are toxic")
     rows = Rows.checked(uncertainty, errors, among, toxic, missed, groups)
     if repeats is not None:
-        keys = pd.Series(repeats, dtype=object)
+        keys = pd.Series(without_tensors(repeats), dtype=object)
         require_same_rows(uncertainty=rows.scores, repeats=keys.to_numpy())
         rows = rows.take((~keys.duplicated() | keys.isna()).to_numpy())
     n_rows, names = len(rows.scores), [] if groups is None else list(groups)

@@ -1,12 +1,13 @@
 """Who is sent to review, and whose errors are left, as coverage falls."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from huq_utils.arrays import as_errors, as_groups, require_count, require_same_rows, require_share
 from huq_utils.metrics.bootstrap import Interval, interval_of
@@ -85,29 +86,19 @@ def review_by_group(
         require_share(share, "each coverage")
     sizes = members.sum(axis=0)
     counted = sizes >= min_rows
-    in_group = csr_array(members.T).astype(np.float64)
-    ties = [tie_groups(row) for row in scores]
+    inside = csr_array(np.c_[np.ones(len(members), bool), members]).astype(np.float64)
+    queues = [_Queue(*one_seed, inside) for one_seed in zip(scores, wrong, strict=True)]
 
     def measure(index: int, weights: np.ndarray) -> dict[str, np.ndarray]:
-        order, ends = ties[index]
-        level = np.empty(len(order), dtype=np.intp)
-        level[order] = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
-        up_to = weights[order].cumsum(axis=0)[ends - 1]
-        tied = np.diff(up_to, axis=0, prepend=0)
-        missed = wrong[index][:, None]
-        group_rows, group_errors = in_group @ weights, in_group @ (weights * missed)
+        (rows, errors), *accepted = queues[index].accept(weights, [1.0, *shares])
         found = []
-        for share in shares:
-            part = np.clip((share * up_to[-1] - up_to + tied) / np.maximum(tied, 1), 0, 1)
-            kept = weights * part[level]
-            kept_rows, kept_errors = in_group @ kept, in_group @ (kept * missed)
-            deferred, risk = 1 - kept_rows / group_rows, kept_errors / kept_rows
-            overall = wrong[index] @ kept / kept.sum(axis=0)
+        for share, (kept_rows, kept_errors) in zip(shares, accepted, strict=True):
+            deferred, risk = 1 - kept_rows[1:] / rows[1:], kept_errors / kept_rows
             gaps = (
-                _mean_distance(risk[counted], overall),
+                _mean_distance(risk[1:][counted], risk[0]),
                 _mean_distance(deferred[counted], 1 - share),
             )
-            found.append((deferred, risk, group_errors, kept_errors, overall, *gaps))
+            found.append((deferred, risk[1:], errors[1:], kept_errors[1:], risk[0], *gaps))
         return dict(zip(_BY_GROUP + _OVERALL, map(np.array, zip(*found, strict=True)), strict=True))
 
     values = resample(measure, scores.shape, n_resamples=n_resamples, clusters=clusters, seed=seed)
@@ -121,6 +112,37 @@ def review_by_group(
     )
     left_out = [name for name, enough in zip(names, counted, strict=True) if not enough]
     return ReviewReport(by_group, overall, left_out, values, confidence)
+
+
+class _Queue:
+    """One seed's rows, the most certain first. The first of the groups ``inside`` is all rows."""
+
+    def __init__(self, scores: np.ndarray, wrong: np.ndarray, inside: csr_array) -> None:
+        self.order, ends = tie_groups(scores)
+        self.edges = np.r_[0, ends]
+        self.marks = np.r_[0 : len(ends) : math.isqrt(len(ends)), len(ends)]
+        self.counted = csr_array(hstack([inside, inside.multiply(wrong[:, None])]))[self.order]
+        self.counted.eliminate_zeros()
+
+    def accept(self, weights: np.ndarray, shares: list[float]) -> Iterator[list[np.ndarray]]:
+        """For each share, the groups' accepted rows and accepted errors in each resample."""
+        ordered = weights[self.order]
+        between = np.add.reduceat(ordered, self.edges[self.marks[:-1]])
+        before = np.r_[0 * between[:1], between.cumsum(axis=0)]
+        for share in shares:
+            # The cut moves little from one resample to the next, so only a band needs a close look.
+            wanted = share * before[-1]
+            first = (before <= wanted).all(axis=1).sum() - 1
+            last = max((before < wanted).any(axis=1).sum(), first)
+            edges = self.edges[self.marks[first] : self.marks[last] + 1]
+            start, stop = edges[[0, -1]]
+            sums = self.counted[:start].T @ ordered[:start]
+            if stop > start:
+                tied = np.add.reduceat(ordered[start:stop], edges[:-1] - start)
+                room = wanted - before[first] - tied.cumsum(axis=0) + tied
+                part = np.clip(room / np.maximum(tied, 1), 0, 1).repeat(np.diff(edges), axis=0)
+                sums += self.counted[start:stop].T @ (ordered[start:stop] * part)
+            yield np.split(sums, 2)
 
 
 def _mean_distance(by_group: np.ndarray, overall: np.ndarray | float) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import as_numbers, require_same_rows
+from huq_utils.arrays import as_numbers, require_same_rows, without_tensors
 
 MAX_ROWS = 20_000
 FALSE_ALARMS = 0.01
@@ -89,6 +89,7 @@ class ShiftCheck:
         only by their equal scores, and copies of coarsely rounded scores can raise a false alarm.
         Raises ``ValueError`` for other shapes or values.
         """
+        scores, repeats = without_tensors(scores), without_tensors(repeats)
         if np.shape(scores)[:1] == (0,):
             return self
         rows = self._as_rows(scores, "scores")
