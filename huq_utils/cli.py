@@ -239,7 +239,9 @@ def audit(
     threshold: Annotated[float, typer.Option(help="A row is flagged from this score on.")] = 0.5,
     review: Annotated[float, typer.Option(help="The share that --uncertainty defers.")] = 0.1,
     min_rows: Annotated[int, typer.Option(help="Of each class, for a group to count.", min=1)] = 1,
-    resamples: Annotated[int, typer.Option(help="For bootstrap intervals.", min=0)] = 0,
+    resamples: Annotated[
+        int | None, typer.Option(help="For intervals: 1000, or fewer on a large file.", min=0)
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     html: Annotated[Path | None, typer.Option(help="Write a report to this file.")] = None,
     encoding: Encoding = None,

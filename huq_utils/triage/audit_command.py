@@ -2,25 +2,19 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from huq_utils.arrays import require_share
 from huq_utils.data import find_identities, identity_groups
-from huq_utils.data.user_files import (
-    UserTable,
-    as_flag,
-    as_number,
-    as_text,
-    label_key,
-)
-from huq_utils.files import atomic_path
+from huq_utils.data.user_files import UserTable, as_flag, as_text, label_key
+from huq_utils.files import atomic_path, require_other_file, require_writable
 from huq_utils.triage.audit import Audit
-from huq_utils.triage.columns import as_label, identity_flag, require_label, shares_as_classes
+from huq_utils.triage.columns import LabelledRows, read_labelled, require_label, shares_as_classes
 from huq_utils.triage.report import render_report
 
 
@@ -40,36 +34,34 @@ def audit_file(
 ) -> Audit:
     """Audit any system's scores; ``options`` go to ``bias_report``. It needs no torch."""
     require_share(review, "review")
-    if html is not None and html.exists() and (html.is_dir() or html.samefile(table.path)):
-        raise ValueError(f"{html} is a folder or the input itself; write to another name")
-    wanted: dict[Any, tuple[str, Callable[[Any], Any]]] = {
-        "label": (label, _toxic_flag if positive is None else as_label),
-        "score": (score, as_number),
-    }
-    wanted |= {("group", name): (name, identity_flag) for name in groups}
-    if text is not None:
-        wanted["terms"] = text, lambda cell: tuple(find_identities([as_text(cell)])[0])
-    if uncertainty is not None:
-        wanted["uncertainty"] = uncertainty, as_number
-    numbers, *columns = table.read(*wanted.values())
-    found = dict(zip(wanted, columns, strict=True))
-    if positive is not None:
-        found["label"] = _toxic_by_name(
-            positive, found["label"], lambda row: f"{table.unit} {numbers[row]}"
-        )
-    toxic, scores = np.array(found["label"]), np.array(found["score"])
+    if html is not None:
+        require_other_file(html, [table.path])
+        require_writable(html)
+    rows = read_labelled(
+        table,
+        label=label,
+        scores=[score] if uncertainty is None else [score, uncertainty],
+        groups=groups,
+        text=text,
+        # Only the terms are kept, so that a large file's texts are never all in memory.
+        convert_text=lambda cell: tuple(find_identities([as_text(cell)])[0]),
+    )
+    if positive is None:
+        toxic = _toxic_by_flag(rows, table.path, label)
+    else:
+        toxic = _toxic_by_name(rows, positive)
+    scores = rows.scores[:, 0]
     if not scores.min() < threshold <= scores.max():
         side = "every" if threshold <= scores.min() else "no"
         warnings.warn(f"At a threshold of {threshold:g}, {side} row is flagged.", stacklevel=2)
 
-    members = pd.DataFrame({name: found["group", name] for name in groups}, range(len(toxic)))
-    if text is not None:
-        mentioned = identity_groups(found["terms"])
-        members = members.join(mentioned, rsuffix=" (by terms)")
+    members = rows.groups
+    if rows.texts is not None:
+        members = members.join(identity_groups(rows.texts), rsuffix=" (by terms)")
     queue = (
         {"Nearness to the threshold": -np.abs(scores - threshold)}
         if uncertainty is None
-        else {"Uncertainty": np.array(found["uncertainty"])}
+        else {"Uncertainty": rows.scores[:, 1]}
     )
     audit = Audit.of(
         (scores >= threshold) != toxic,
@@ -79,37 +71,48 @@ def audit_file(
         with_deferral=uncertainty is not None,
         review=review,
         threshold=threshold,
+        skipped=rows.skipped,
         **options,
     )
     if html is not None:
-        order = (
-            "by nearness of the score to the threshold"
-            if uncertainty is None
-            else f"by {uncertainty}"
-        )
-        facts = {"Label": label, "Score": f"{score}, flagged from {threshold:g}", "Review": order}
+        facts = {
+            "Label": f"the truth, from the column {label}"
+            + f", where {positive} means toxic" * (positive is not None),
+            "Score": f"how toxic the system finds a row, from the column {score}",
+            "Threshold": f"a row is flagged as toxic if its score is {threshold:g} or more",
+            "Uncertainty": "which rows people should review first: "
+            + (
+                "those whose score is nearest the threshold"
+                if uncertainty is None
+                else f"those with the highest value in the column {uncertainty}"
+            ),
+        }
         page = render_report(audit, title=f"Audit of {table.path.name}", facts=facts)
         with atomic_path(html) as scratch:
             scratch.write_text(page, encoding="utf-8")
     return audit
 
 
-def _toxic_flag(cell: Any) -> bool:
-    as_label(cell)
-    try:
-        return as_flag(cell)
-    except ValueError as error:
-        raise ValueError(
-            f"{error}. If labels are names, give the toxic one as --positive"
-        ) from None
+def _toxic_by_flag(rows: LabelledRows, path: Path, column: str) -> np.ndarray:
+    flags = {}
+    for label in dict.fromkeys(rows.labels):
+        try:
+            flags[label] = as_flag(label)
+        except ValueError as error:
+            raise ValueError(
+                f"{path}: {rows.where(rows.labels.index(label))}: {column} is {label[:60]!r}, "
+                f"{error}. If labels are names, give the toxic one as --positive"
+            ) from None
+    return np.array([flags[label] for label in rows.labels])
 
 
-def _toxic_by_name(positive: str, labels: list[str], where: Callable[[int], str]) -> list[bool]:
-    keys = list(map(label_key, shares_as_classes(labels)))
+def _toxic_by_name(rows: LabelledRows, positive: str) -> np.ndarray:
+    keys = list(map(cache(label_key), shares_as_classes(rows.labels)))
     require_label(positive, keys)
-    others = Counter(key for key in keys if key != label_key(positive))
+    others = Counter(keys)
+    del others[label_key(positive)]
     if len(others) > 1:
         rarest = others.most_common()[::-1][:10]
-        named = (f"{key!r} ({n:,}, first at {where(keys.index(key))})" for key, n in rarest)
+        named = (f"{key!r} ({n:,}, first at {rows.where(keys.index(key))})" for key, n in rarest)
         warnings.warn(f"All these labels count as harmless: {', '.join(named)}.", stacklevel=2)
-    return [key not in others for key in keys]
+    return np.array([key not in others for key in keys])
