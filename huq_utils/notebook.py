@@ -20,7 +20,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from huq_utils.metrics import Interval
+from huq_utils.metrics.wording import in_words as in_words
+from huq_utils.metrics.wording import listed as listed
 from huq_utils.plots.sliders import huq_sliders_html
 
 _SCREEN_DPI = 96
@@ -79,28 +80,6 @@ def spread(values: Iterable[float], *, digits: int = 1) -> str:
     numbers = np.array(list(values), dtype=float)
     mean = f"{numbers.mean():,.{digits}f}"
     return mean if len(numbers) == 1 else f"{mean} ± {numbers.std(ddof=1):,.{digits}f}"
-
-
-def listed(names: Iterable[object], *, empty: str = "none") -> str:
-    """Names as they stand in a sentence.
-
-    >>> listed("abc"), listed("a"), listed([])
-    ('a, b and c', 'a', 'none')
-    """
-    *first, last = [str(name) for name in names] or [empty]
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def in_words(difference: Interval) -> str:
-    """How a score stands to its baseline, given the difference in a measure of loss.
-
-    >>> in_words(Interval(-2, -3, -1)), in_words(Interval(1, -1, 3))
-    ('better than', 'not clearly different from')
-    """
-    if difference.low == difference.high == 0:
-        return "the same as"
-    clear = {"held": "better than", "did not hold": "worse than"}
-    return clear.get(difference.verdict, "not clearly different from")
 
 
 def link(text: str, page: str, heading: str = "") -> str:
