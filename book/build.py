@@ -1,11 +1,13 @@
 """Generate the notebooks, execute them with papermill and build the site."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import nbformat
 from filelock import FileLock
@@ -13,7 +15,7 @@ from nbformat import NotebookNode
 
 from book.assets import build_wheel
 from book.chapter import read_chapter
-from book.execute import context_digest, execute
+from book.execute import ENVIRONMENT, context_digest, execute
 from book.links import read_anchors, resolve_links
 from book.parameters import parameters_cell, read_values
 from book.project import (
@@ -123,7 +125,8 @@ def _check_toc(root: Path, chapters: Chapters) -> None:
 def _execute_all(chapters: Chapters, root: Path, out: Path, jobs: int) -> list[NotebookNode]:
     """Execute every chapter, even after one fails, so that one build reports all failures."""
     context = context_digest(root)
-    with ThreadPoolExecutor(jobs) as pool:
+    # Libraries read their settings on import, which for the kernels is before they are forked.
+    with patch.dict(os.environ, ENVIRONMENT), ThreadPoolExecutor(jobs) as pool:
         futures = {
             page.name: pool.submit(execute, chapter, page, root=root, out=out, context=context)
             # Training takes longest, so it starts first.

@@ -1,10 +1,8 @@
 """Executes a chapter with papermill, unless nothing that decides its outputs has changed."""
 
 import hashlib
-import json
 import os
 import re
-import subprocess
 import sys
 import time
 from importlib.metadata import distributions
@@ -12,13 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-import yaml
+import papermill
 from nbformat import NotebookNode
+from traitlets.config import Config
 
+from book.kernels import ForkedKernel
 from book.parameters import tagged
 from book.project import BuildError, Page
 
-KERNEL = "huq-book"
 CELL_TIMEOUT_SECONDS = 1200
 ENVIRONMENT = {
     "HUQ_STRICT_CLAIMS": "1",
@@ -26,6 +25,7 @@ ENVIRONMENT = {
     "TQDM_DISABLE": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "PYTHONWARNINGS": "ignore:IProgress not found",  # no bar is drawn, so none needs a widget
+    "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # nor does anyone set a breakpoint
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     # Notebooks run side by side, and several threads each would fight over the cores.
     "OMP_NUM_THREADS": "1",
@@ -85,21 +85,24 @@ def _run_papermill(chapter: NotebookNode, page: Page, root: Path, scratch: Path)
     source, result, workdir = scratch / "in.ipynb", scratch / "out.ipynb", scratch / "work"
     workdir.mkdir()
     nbformat.write(chapter, source)
-    _write_kernelspec(scratch)
-    command = [sys.executable, "-m", "papermill", str(source), str(result), "--kernel", KERNEL]
-    command += ["--no-progress-bar", "--execution-timeout", str(CELL_TIMEOUT_SECONDS)]
-    if page.site_parameters:
-        command += ["--parameters_yaml", yaml.safe_dump(page.site_parameters)]
-    run = subprocess.run(
-        command,
-        cwd=workdir,
-        env=_environment(root, scratch) | ({"HUQ_STRICT_CLAIMS": "0"} if page.own_records else {}),
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if run.returncode and not (page.own_records and _explain_missing_runs(result)):
-        raise BuildError(_describe_failure(page, result, run.stderr))
+    environment = _environment(root, scratch)
+    if page.own_records:
+        environment["HUQ_STRICT_CLAIMS"] = "0"
+    try:
+        papermill.execute_notebook(
+            source,
+            result,
+            parameters=page.site_parameters,
+            progress_bar=False,
+            execution_timeout=CELL_TIMEOUT_SECONDS,
+            kernel_name="python3",
+            kernel_manager_class=ForkedKernel,
+            config=Config(ForkedKernel={"environment": environment, "folder": str(workdir)}),
+        )
+    # A cell that raised, a kernel that died or never started, and a cell that took too long.
+    except (papermill.PapermillExecutionError, RuntimeError, TimeoutError) as error:
+        if not (page.own_records and _explain_missing_runs(result)):
+            raise BuildError(_describe_failure(page, result, str(error))) from error
     return result
 
 
@@ -119,17 +122,8 @@ def _explain_missing_runs(result: Path) -> bool:
     return False
 
 
-def _write_kernelspec(folder: Path) -> None:
-    """Offer this very interpreter as a kernel, with nothing installed for the user."""
-    argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    spec = folder / "kernels" / KERNEL / "kernel.json"
-    spec.parent.mkdir(parents=True)
-    spec.write_text(json.dumps({"argv": argv, "display_name": KERNEL, "language": "python"}))
-
-
 def _environment(root: Path, scratch: Path) -> dict[str, str]:
     environment = os.environ | ENVIRONMENT
-    environment["JUPYTER_PATH"] = str(scratch)
     # The package that runs is the one in the key, even where another copy is installed.
     environment["PYTHONPATH"] = str(root)
     # A reader's profile and cached runs neither shape the pages nor are touched by them.
@@ -143,10 +137,9 @@ def _environment(root: Path, scratch: Path) -> dict[str, str]:
     return environment
 
 
-def _describe_failure(page: Page, result: Path, log: str) -> str:
+def _describe_failure(page: Page, result: Path, detail: str) -> str:
     where = f"{page.name} (notebooks/src/{page.source})"
     cells = code_cells(nbformat.read(result, as_version=4)) if result.exists() else []
-    detail = "\n".join(log.splitlines()[-15:])
     # Papermill marks no cell as failed when a kernel dies, but it always stops at the culprit.
     started = [cell for cell in cells if cell.metadata.get("papermill", {}).get("start_time")]
     if not started:

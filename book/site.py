@@ -58,7 +58,9 @@ def prepare_stage(
 
 def render(stage: Path, html: Path) -> None:
     """Build the staged site. It replaces ``html`` only if there was no warning."""
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    # Sphinx makes millions of objects that live to the end, so collecting often only costs time.
+    program = "import gc; gc.set_threshold(100_000); from jupyter_book.cli.main import main; main()"
+    command = [sys.executable, "-c", program, "build"]
     command += [".", "--warningiserror", "--keep-going", "--quiet"]
     environment = os.environ | {"NO_COLOR": "1"}
     run = subprocess.run(

@@ -1,3 +1,4 @@
+import multiprocessing
 import re
 import zipfile
 
@@ -5,7 +6,7 @@ import nbformat
 import pytest
 
 from book.assets import fetch_mathjax
-from book.build import build, generate
+from book.build import _execute_all, build, generate
 from book.execute import context_digest, execute
 from book.project import BuildError
 
@@ -110,6 +111,29 @@ def test_every_failure_names_its_notebook_and_cell(project, write):
     assert "does not hold: Pigs fly." in str(failure.value)
     assert "two (notebooks/src/two.py) failed in code cell 1" in str(failure.value)
     assert not list(project.glob("_build/executed/*/*.ipynb"))
+
+
+def test_notebooks_share_nothing_but_the_folder_of_results(project, write, monkeypatch):
+    code = """
+import os
+import pandas
+
+print(hasattr(pandas, "mark"), os.listdir(), os.environ["HUQ_RESULTS_DIR"])
+pandas.mark = open("left over", "w")
+"""
+    for name in ("one", "two"):
+        write(f"notebooks/src/{name}.py", f"{TITLE}# %%{code}")
+    monkeypatch.setenv("HUQ_RESULTS_DIR", str(project / "mine"))
+    for ran in _execute_all(generate(project), project, project, jobs=1):
+        assert ran.cells[1].outputs[0].text == f"False [] {project / 'mine'}\n"
+
+
+def test_a_cell_that_hangs_is_stopped_and_named(project, write, monkeypatch):
+    monkeypatch.setattr("book.execute.CELL_TIMEOUT_SECONDS", 1)
+    write("notebooks/src/one.py", f"{TITLE}# %%\nimport time\n\ntime.sleep(600)")
+    with pytest.raises(BuildError, match=r"(?s)failed in code cell 1.*timed out"):
+        build(project, project / "_build", only=["one"])
+    assert multiprocessing.active_children() == []
 
 
 def test_the_contents_and_the_sources_must_agree(project, write, small_book):
