@@ -72,7 +72,9 @@ def identity_rows(records: Sequence[Record], split: str) -> IdentityRows:
     elif "group" in table:
         groups = indicator_columns([name] if pd.notna(name) else [] for name in table["group"])
     else:
-        groups = identity_groups(table["terms"])
+        # Few rows differ in their terms, and looking up a family is slow.
+        kinds, terms = pd.factorize(table["terms"].map(tuple))
+        groups = identity_groups(list(terms)).iloc[kinds].reset_index(drop=True)
     own_labels = split in ("validation", "test")
     toxic = table["label"].isin(first.info["data"]["toxic_labels"] if own_labels else [1])
     clusters = table["pair"].to_numpy(object) if "pair" in table else None

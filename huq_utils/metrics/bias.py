@@ -23,6 +23,11 @@ AUCS = ("subgroup_auc", "bpsn_auc", "bnsp_auc")
 GROUP_METRICS = (*AUCS, "negative_aeg", "positive_aeg", "fpr", "fnr")
 _OF_A_GROUP = (*GROUP_METRICS, "pinned_auc")
 POWER = -5
+_SPELLED_OUT = {
+    "gay_lesbian_bisexual": "gay/lesbian/bisexual",
+    "mental_dis": "mental disability",
+    "physical_dis": "physical disability",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +171,15 @@ def power_mean(values: ArrayLike, power: float = POWER) -> np.ndarray:
     array = np.asarray(without_tensors(values), dtype=np.float64)
     with np.errstate(divide="ignore", invalid="ignore"):
         return (np.nansum(array**power, axis=0) / (~np.isnan(array)).sum(axis=0)) ** (1 / power)
+
+
+def identity_name(group: str) -> str:
+    """A group's column name as it stands in a sentence.
+
+    >>> identity_name("gay_lesbian_bisexual"), identity_name("middle_eastern")
+    ('gay/lesbian/bisexual', 'middle eastern')
+    """
+    return _SPELLED_OUT.get(group, group.replace("_", " "))
 
 
 def _pinned_pairs(n_toxic: np.ndarray, sizes: np.ndarray, toxic: np.ndarray) -> np.ndarray:
