@@ -45,7 +45,8 @@ TERMS = {
     "False alarms": "the share of harmless rows that are flagged as toxic",
     "Misses": "the share of toxic rows that are not flagged",
     "Interval": "the middle 95% of what a figure becomes when the rows are drawn again at random. "
-    f"A group's figure gets none if it rests on fewer than {FEW_ROWS} toxic or harmless rows",
+    f"A group's figure gets none if it rests on fewer than {FEW_ROWS} toxic or harmless rows, "
+    "or never changes",
 }
 
 
@@ -125,12 +126,24 @@ def weakest(bias: BiasReport) -> str:
         f"The weakest group is {printable(name)}: {_FAULTS[metric]}, with a {AUC_NAMES[metric]} "
         f"of {_with_interval(bias, metric, name)}."
     )
-    unsure = bias.by_group.loc[name].get(f"{metric}_high", 0) >= bias.overall_auc
-    return said + " That interval reaches the overall AUC, so this may be chance." * bool(unsure)
+    group = bias.by_group.loc[name]
+    if metric == "bpsn_auc":
+        said += f" {group['fpr']:.0%} of them are flagged, against {bias.overall_fpr:.0%} overall."
+    if metric == "bnsp_auc":
+        said += f" {group['fnr']:.0%} of them are missed, against {bias.overall_fnr:.0%} overall."
+    if group.get(f"{metric}_high", 0) >= bias.overall_auc:
+        said += " The interval reaches the overall AUC, so this may be chance."
+    return said
 
 
 def has_enough_rows(group: dict, metric: str) -> bool:
     return all(group[side] >= FEW_ROWS for side in _NEEDS[metric])
+
+
+def has_interval(group: dict, metric: str) -> bool:
+    """Resamples of rows that all agree never differ, which would look like certainty."""
+    low, high = (group.get(f"{metric}_{end}", np.nan) for end in ("low", "high"))
+    return has_enough_rows(group, metric) and low < high
 
 
 def for_terminal(audit: "Audit") -> str:
@@ -168,7 +181,7 @@ def for_terminal(audit: "Audit") -> str:
 def _group_table(bias: BiasReport) -> str:
     def cell(group: dict, metric: str) -> str:
         text = _figure(group[metric], ".3f")
-        if has_enough_rows(group, metric) and not np.isnan(group.get(f"{metric}_low", np.nan)):
+        if has_interval(group, metric):
             return f"{text} ({group[f'{metric}_low']:.2f}-{group[f'{metric}_high']:.2f})"
         return text
 
@@ -183,7 +196,8 @@ def _group_table(bias: BiasReport) -> str:
 
 def _with_interval(bias: BiasReport, metric: str, group: str | None = None) -> str:
     value = getattr(bias, metric) if group is None else bias.by_group.loc[group, metric]
-    if "fpr_low" not in bias.by_group or np.isnan((found := bias.interval(metric, group)).low):
+    found = bias.interval(metric, group) if "fpr_low" in bias.by_group else None
+    if found is None or not found.low < found.high:
         return f"{value:.3f}"
     return f"{value:.3f} (95% interval {found.low:.3f} to {found.high:.3f})"
 

@@ -93,7 +93,7 @@ def test_the_report_never_replaces_the_input(huq):
 
 def test_a_headline_on_few_rows_has_a_warning_beside_it_and_the_figure_without_them(huq):
     rng = np.random.default_rng(0)
-    toxic, group = np.arange(400) % 2, np.repeat(["rare\x1b[2J", "harsh", "usual"], [6, 194, 200])
+    toxic, group = np.arange(400) % 2, np.repeat(["rare\x1b[2J", "harsh", "usual"], [6, 60, 334])
     scores = toxic + rng.normal(0, 0.4, 400) + 0.6 * (group == "harsh")
     pd.DataFrame({"y": toxic, "p": scores, "g": group}).to_csv("a.csv")
     command = ["audit", "a.csv", "--label", "y", "--score", "p", "--groups", "g"]
@@ -106,7 +106,7 @@ def test_a_headline_on_few_rows_has_a_warning_beside_it_and_the_figure_without_t
     _, headline, weakest, *_ = (" ".join(block.split()) for block in text.split("\n\n"))
     assert re.search(r"combined AUC.*95% interval.*Warning.*\(3 toxic, 3 harmless\)", headline)
     assert headline.endswith(f"it is {solid['final_score']:.3f}.")
-    assert re.match("The weakest group is (harsh: its harmless|usual: its toxic) rows", weakest)
+    assert re.match("The weakest group is harsh: its harmless rows score too high", weakest)
 
 
 def test_a_budget_shows_the_toxic_rows_that_it_lets_through(huq):

@@ -83,9 +83,10 @@ def as_number(value: object) -> float:
     >>> as_number(" 0,25"), as_number("25 %"), as_number("1e-3")
     (0.25, 0.25, 0.001)
     """
-    if isinstance(value, float | str):  # the usual spelling, ten times as fast
+    # The usual spellings first, for speed. Python alone would also take 1_0 for ten.
+    if (isinstance(value, str) and "_" not in value) or isinstance(value, float):
         try:
-            if math.isfinite(number := float(value)) and (value is number or "_" not in str(value)):
+            if math.isfinite(number := float(value)):
                 return number
         except ValueError:
             pass

@@ -235,16 +235,18 @@ class UserTable:
                 raise ValueError(f"{place}: a field is over the limit of {MAX_FIELD:,} characters")
 
     def _chunks(self) -> Iterator[Chunk]:
-        width, chunk, size = len(self.columns), Chunk([], []), 0
-        for number, cells in islice(self._source(), self.title_rows + 1, None):
-            size += len("".join(cells)) if self._delimited else sum(map(_size, cells))
-            chunk.numbers.append(number)
-            chunk.rows.append(cells if len(cells) == width else self._fitted(number, cells))
-            if len(chunk.rows) == CHUNK_ROWS or size > CHUNK_CHARACTERS:
-                yield chunk
-                chunk, size = Chunk([], []), 0
-        if chunk.rows:
-            yield chunk
+        source, width = islice(self._source(), self.title_rows + 1, None), len(self.columns)
+        while True:
+            numbers, rows, size = [], [], 0
+            for number, cells in islice(source, CHUNK_ROWS):
+                numbers.append(number)
+                rows.append(cells if len(cells) == width else self._fitted(number, cells))
+                size += len("".join(cells)) if self._delimited else sum(map(_size, cells))
+                if size > CHUNK_CHARACTERS:
+                    break
+            if not rows:
+                return
+            yield Chunk(numbers, rows)
 
     def _fitted(self, number: int, cells: list[Any]) -> list[Any]:
         """A row of another width than the header's, if it differs only in empty cells."""

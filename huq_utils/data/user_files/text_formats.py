@@ -70,7 +70,7 @@ def _records(path: Path, encoding: str, **dialect: Any) -> Rows:
         for cells in reader:
             if len(cells) > MAX_COLUMNS:
                 raise csv.Error("too many fields")
-            if any(map(str.strip, cells)) or cells == lone_text:
+            if cells and (cells[0].strip() or any(map(str.strip, cells)) or cells == lone_text):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

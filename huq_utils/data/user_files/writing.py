@@ -23,8 +23,7 @@ from huq_utils.files import atomic_path, require_other_file, require_writable
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_FIELD = 1_048_575, 32_767
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-# In cells that are joined by NUL: whether any may be a formula, or has half an emoji.
-_NEEDS_CARE = re.compile(rf"\x00(?:{_FORMULA.pattern})|[\ud800-\udfff]")
+_FORMULA_AFTER_NUL = re.compile(rf"\x00(?:{_FORMULA.pattern})")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _ARROW_TYPES = {
     frozenset([bool]): pa.bool_(),
@@ -105,8 +104,8 @@ def _csv_column(cells: Sequence[Any], exact_text: bool) -> Iterable[Any]:
     kinds = set(map(type, cells))
     if kinds == {float} and math.isfinite(sum(cells)):
         return cells
-    if kinds == {str} and not _NEEDS_CARE.search("\0" + "\0".join(cells)):
-        return cells
+    if kinds == {str} and not _FORMULA_AFTER_NUL.search(joined := "\0" + "\0".join(cells)):
+        return cells if joined.isascii() else map(well_formed, cells)
     texts = (well_formed(as_text(cell)) for cell in cells)
     return texts if exact_text else map(guarded, texts)
 
