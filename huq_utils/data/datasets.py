@@ -4,22 +4,16 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from huq_utils.data import parsers
-from huq_utils.data.catalogue import DATASETS
+from huq_utils.data.catalogue import DATASETS, DatasetInfo
 from huq_utils.data.sources import read_source
 
 SPLIT_SEED = 42
-
-# The percentage of the training rows that the paper uses; the other sets are used whole.
-_TRAIN_PERCENT = {"paradetox": 20, "jigsaw": 10, "implicit_hate": 10, "amazon": 10}
-# The stand-in trains on as many rows as the paper draws from the full set.
-_JIGSAW_SAMPLE_POOL = 14_361
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,14 +61,15 @@ def load_dataset(name: str, *, seed: int = 0, subsample: bool = True) -> Dataset
     """
     if name not in DATASETS:
         raise ValueError(f"Unknown data set {name!r}. Choose one of: {', '.join(DATASETS)}.")
-    rows = _read_rows(name).reset_index(drop=True)
+    info = DATASETS[name]
+    rows = (_sample_rows() if name == "sample" else _read_rows(info)).reset_index(drop=True)
     if "row_id" not in rows:
         rows.insert(0, "row_id", np.arange(len(rows), dtype=np.int64))
-    train, test = _split(name, rows)
+    train, test = _split(info, rows)
     full_train_size = len(train)
     if subsample:
-        train = train.iloc[_shuffled(len(train), seed)[: _pool_size(name, len(train))]]
-    info = DATASETS[name]
+        pool_size = info.pool_size or len(train) * info.pool_percent // 100
+        train = train.iloc[_shuffled(len(train), seed)[:pool_size]]
     return Dataset(
         name=name,
         train=train.sort_index().reset_index(drop=True),
@@ -86,51 +81,35 @@ def load_dataset(name: str, *, seed: int = 0, subsample: bool = True) -> Dataset
     )
 
 
-def _read_rows(name: str) -> pd.DataFrame:
-    if name == "sample":
-        return parsers.parse_sample()
-    if name == "toxigen":
-        train = read_source("toxigen/annotated_train.csv", parsers.parse_toxigen)
-        test = read_source("toxigen/annotated_test.csv", parsers.parse_toxigen)
-        return pd.concat([train.assign(is_test=False), test.assign(is_test=True)])
-    if name == "jigsaw_sample":
-        # Held-out rows first: their absence, not train.csv's, explains what the stand-in is.
-        parse_held_out = partial(parsers.parse_jigsaw_sample, held_out=True)
-        test = read_source("jigsaw/heldout.csv", parse_held_out)
-        return pd.concat([read_source("jigsaw/train.csv", parsers.parse_jigsaw_sample), test])
-    return read_source(*_SINGLE_FILES[name])
+def _read_rows(info: DatasetInfo) -> pd.DataFrame:
+    rows = pd.concat(
+        read_source(name, parse, info.sources.get(name)) for name, parse in info.files.items()
+    )
+    if not rows["label"].isin(range(len(info.label_names))).all():
+        raise ValueError(f"{info.title} has labels beyond its {len(info.label_names)} class names")
+    return rows
 
 
-_SINGLE_FILES = {
-    "paradetox": ("paradetox/paradetox.tsv", parsers.parse_paradetox),
-    "jigsaw": ("jigsaw/train.csv", parsers.parse_jigsaw),
-    "twitter": ("twitter/labeled_data.csv", parsers.parse_twitter),
-    "implicit_hate": ("implicit_hate/implicit_hate_v1_stg1_posts.tsv", parsers.parse_implicit_hate),
-    "newsgroups": ("newsgroups/20news-bydate.tar.gz", parsers.parse_newsgroups),
-    "sst5": ("sst5/trainDevTestTrees_PTB.zip", parsers.parse_sst5),
-    "amazon": ("amazon/reviews_Sports_and_Outdoors_5.json.gz", parsers.parse_amazon),
-    "amazon_instruments": ("amazon/reviews_Musical_Instruments_5.json.gz", parsers.parse_amazon),
-    "civil_comments": ("civil_comments/all_data_with_identities.csv", parsers.parse_civil_comments),
-}
+def _sample_rows() -> pd.DataFrame:
+    rows = parsers.parse_sample().reset_index(drop=True)
+    return rows.assign(is_test=_quarter_of_whole_families(rows["pair"]))
 
 
-def _split(name: str, rows: pd.DataFrame) -> list[pd.DataFrame]:
-    if name == "sample":
-        rows = rows.assign(is_test=_quarter_of_whole_families(rows["pair"]))
+def _split(info: DatasetInfo, rows: pd.DataFrame) -> list[pd.DataFrame]:
     if "is_test" in rows:
         is_test, rows = rows["is_test"], rows.drop(columns="is_test")
         return [rows[~is_test], rows[is_test]]
     try:
-        if name == "amazon":
-            # The paper leaves the other 20% unused.
-            return train_test_split(rows, train_size=0.7, test_size=0.1, random_state=SPLIT_SEED)
-        test_size = 0.2 if name in ("amazon_instruments", "civil_comments") else 0.1
         return train_test_split(
-            rows, test_size=test_size, stratify=rows["label"], random_state=SPLIT_SEED
+            rows,
+            train_size=info.train_share,
+            test_size=info.test_share,
+            stratify=None if info.train_share else rows["label"],
+            random_state=SPLIT_SEED,
         )
     except ValueError as error:
         raise ValueError(
-            f"{_SINGLE_FILES[name][0]}: {len(rows)} rows are too few to split. "
+            f"{', '.join(info.files)}: {len(rows)} rows are too few to split. "
             f"Is the file cut short? ({error})"
         ) from error
 
@@ -141,12 +120,6 @@ def _quarter_of_whole_families(pairs: pd.Series) -> np.ndarray:
     sizes = np.bincount(families)
     order = _shuffled(len(sizes), SPLIT_SEED)
     return np.isin(families, order[sizes[order].cumsum() <= len(pairs) / 4])
-
-
-def _pool_size(name: str, train_size: int) -> int:
-    if name == "jigsaw_sample":
-        return _JIGSAW_SAMPLE_POOL
-    return train_size * _TRAIN_PERCENT.get(name, 100) // 100
 
 
 def _shuffled(size: int, seed: int) -> np.ndarray:

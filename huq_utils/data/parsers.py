@@ -8,12 +8,12 @@ import json
 import re
 import tarfile
 import zipfile
+from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 
 import pandas as pd
 
-from huq_utils.data.catalogue import DATASETS
 from huq_utils.data.publisher_files import (
     blank_as_missing,
     class_labels,
@@ -24,9 +24,32 @@ from huq_utils.data.publisher_files import (
     unique_ids,
     whole_numbers,
 )
+from huq_utils.data.sources import Parser
 
 SAMPLE_PATH = Path(__file__).with_name("sample.csv")
 
+NEWSGROUPS = (
+    "alt.atheism",
+    "comp.graphics",
+    "comp.os.ms-windows.misc",
+    "comp.sys.ibm.pc.hardware",
+    "comp.sys.mac.hardware",
+    "comp.windows.x",
+    "misc.forsale",
+    "rec.autos",
+    "rec.motorcycles",
+    "rec.sport.baseball",
+    "rec.sport.hockey",
+    "sci.crypt",
+    "sci.electronics",
+    "sci.med",
+    "sci.space",
+    "soc.religion.christian",
+    "talk.politics.guns",
+    "talk.politics.mideast",
+    "talk.politics.misc",
+    "talk.religion.misc",
+)
 _JIGSAW_FLAGS = ["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]
 _JIGSAW_SAMPLE_ROWS = 20_000
 
@@ -56,6 +79,21 @@ _TOXIGEN_GROUPS = {
     "physical_dis": ["folks with physical disabilities"],
     "women": [],
 }
+
+
+def labelled_table(text: str, label: str, classes: Sequence[str], delimiter: str = ",") -> Parser:
+    """A parser of a plain table. ``classes`` are the label column's values, in label order."""
+
+    def parse(path: Path) -> pd.DataFrame:
+        table = read_table(path, [text, label], delimiter=delimiter)
+        return pd.DataFrame({"text": table[text], "label": class_labels(table[label], classes)})
+
+    return parse
+
+
+def as_split(parse: Parser, *, test: bool) -> Parser:
+    """The parser of a file that has only training rows, or only test rows."""
+    return lambda path: parse(path).assign(is_test=test)
 
 
 def parse_paradetox(path: Path) -> pd.DataFrame:
@@ -169,14 +207,13 @@ def parse_twitter(path: Path) -> pd.DataFrame:
 
 def parse_implicit_hate(path: Path) -> pd.DataFrame:
     """The posts of the corpus's first stage."""
-    table = read_table(path, ["post", "class"], delimiter="\t")
-    labels = class_labels(table["class"], ["not_hate", "implicit_hate", "explicit_hate"])
-    return pd.DataFrame({"text": table["post"], "label": labels})
+    classes = ["not_hate", "implicit_hate", "explicit_hate"]
+    return labelled_table("post", "class", classes, delimiter="\t")(path)
 
 
 def parse_newsgroups(path: Path) -> pd.DataFrame:
     """Whole posts, in an order and with line ends that do not depend on who packed the archive."""
-    groups = DATASETS["newsgroups"].label_names
+    groups = NEWSGROUPS
     posts = []
     with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:

@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 import pooch
 
-from huq_utils.files import atomic_path, cache_dir
+from huq_utils.files import atomic_path, cache_dir, plain_message
 
 TIMEOUT_SECONDS = 30
 
@@ -37,6 +37,11 @@ class Source:
     advice: str | None = None
     also: Sequence[str] = ()
     rows: Sequence[int] = ()
+    mirrors: Sequence[str] = ()
+
+    @property
+    def addresses(self) -> list[str]:
+        return [self.url, *self.mirrors] if self.url else []
 
 
 SOURCES = {
@@ -47,9 +52,9 @@ SOURCES = {
 }
 
 
-def read_source(name: str, parse: Parser) -> pd.DataFrame:
+def read_source(name: str, parse: Parser, source: Source | None = None) -> pd.DataFrame:
     """Parse the first copy of the file ``name`` that can be found, downloading it if need be."""
-    source = SOURCES[name]
+    source = source or SOURCES.get(name, Source())
     for folder in _data_folders():
         for path in (folder / form for form in (name, *source.also)):
             if path.exists():
@@ -57,20 +62,27 @@ def read_source(name: str, parse: Parser) -> pd.DataFrame:
                 _warn_if_incomplete(path, len(rows), source.rows)
                 return rows
     if source.url is None:
-        raise _unavailable(name, "it cannot be downloaded automatically")
+        raise _unavailable(name, source, "it cannot be downloaded automatically")
     if os.environ.get("HUQ_OFFLINE", "0") not in ("", "0"):
-        raise _unavailable(name, "HUQ_OFFLINE forbids downloads")
-    try:
-        # Parsing before the file takes its name keeps error pages and damaged archives out of
-        # the cache even where no checksum is known.
-        with atomic_path(cache_dir() / "data" / name) as scratch:
-            download = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
-            download(source.url, scratch, None)
-            if source.sha256 and (found := pooch.file_hash(scratch)) != source.sha256:
-                raise ValueError(f"its checksum is {found}, not {source.sha256}")
-            return _parse(scratch, parse, called="what arrived")
-    except (OSError, ValueError) as error:
-        raise _unavailable(name, f"the download failed ({error})") from error
+        raise _unavailable(name, source, "HUQ_OFFLINE forbids downloads")
+    failures = []
+    for url in source.addresses:
+        try:
+            return _download(url, source.sha256, cache_dir() / "data" / name, parse)
+        except (OSError, ValueError) as error:
+            failures.append(error)
+    causes = "; then ".join(map(plain_message, failures))
+    raise _unavailable(name, source, f"the download failed ({causes})") from failures[-1]
+
+
+def _download(url: str, sha256: str | None, path: Path, parse: Parser) -> pd.DataFrame:
+    # Parsing before the file takes its name keeps error pages and damaged archives out of
+    # the cache even where no checksum is known.
+    with atomic_path(path) as scratch:
+        pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)(url, scratch, None)
+        if sha256 and (found := pooch.file_hash(scratch)) != sha256:
+            raise ValueError(f"its checksum is {found}, not {sha256}")
+        return _parse(scratch, parse, called="what arrived")
 
 
 def _data_folders() -> list[Path]:
@@ -114,12 +126,11 @@ def _warn_if_incomplete(path: Path, count: int, complete: Sequence[int]) -> None
         )
 
 
-def _unavailable(name: str, reason: str) -> DataUnavailableError:
-    source = SOURCES[name]
+def _unavailable(name: str, source: Source, reason: str) -> DataUnavailableError:
     places = " or ".join(str(folder / name) for folder in _data_folders())
     lines = [
         f"{name} is not on this machine, and {reason}.",
-        source.url and f"Download it from {source.url}",
+        source.url and f"Download it from {' or '.join(source.addresses)}",
         source.advice,
         f"Save it as {places}, or set HUQ_DATA_DIR to a folder that holds {name}.",
     ]

@@ -6,8 +6,18 @@ from types import SimpleNamespace
 
 import pytest
 
-from huq_utils.data import DATASETS, PROBES, DataUnavailableError, load_dataset, load_probe, sources
+from huq_utils.data import (
+    DATASETS,
+    PROBES,
+    DatasetInfo,
+    DataUnavailableError,
+    load_dataset,
+    load_probe,
+    sources,
+)
+from huq_utils.data.parsers import labelled_table
 from huq_utils.data.sources import SOURCES, Source
+from huq_utils.experiments import plan_runs
 from huq_utils.files import cache_dir
 
 TWEETS = "twitter/labeled_data.csv"
@@ -40,7 +50,7 @@ def upstream(offline, monkeypatch):
             if reply.stall:
                 finished.wait(10)
                 return
-            self.send_response(reply.status)
+            self.send_response(503 if self.path.endswith("/down") else reply.status)
             self.send_header("Content-Length", str(len(reply.body) + reply.missing_bytes))
             self.end_headers()
             self.wfile.write(reply.body)
@@ -112,6 +122,35 @@ def test_broken_download_leaves_nothing_and_says_what_to_do(upstream, name, file
     assert cached_files() == []
     assert upstream.url in str(raised.value)
     assert str(cache_dir() / "data" / file) in str(raised.value)
+
+
+def test_a_mirror_is_tried_when_the_publisher_is_down(upstream, monkeypatch):
+    monkeypatch.setitem(SOURCES, TWEETS, Source(f"{upstream.url}/down", mirrors=[upstream.url]))
+    upstream.body = PAGE
+    with pytest.raises(DataUnavailableError, match=r"503.*; then what arrived(.|\n)*down or http"):
+        loaded_tweet()
+    upstream.body = tweet_file("mirrored")
+    assert loaded_tweet() == "mirrored"
+
+
+def test_one_catalogue_entry_adds_a_data_set(upstream, monkeypatch):
+    rows = "".join(f"post {number},{['ham', 'spam'][number % 2]}\n" for number in range(100))
+    upstream.body = f"body,kind\n{rows}".encode()
+    entry = DatasetInfo(
+        "Forum",
+        ("fine", "spam"),
+        (),
+        "CC0 1.0",
+        files={"forum/posts.csv": labelled_table("body", "kind", ["ham", "spam"])},
+        sources={"forum/posts.csv": Source(upstream.url)},
+        test_share=0.2,
+    )
+    monkeypatch.setitem(DATASETS, "forum", entry)
+    forum = load_dataset("forum")
+    assert (len(forum.train), forum.test.label.value_counts().tolist()) == (80, [10, 10])
+    assert (forum.train.label == forum.train.row_id % 2).all()
+    (run,) = plan_runs("laptop", ["forum"], [0], overrides={"epochs": 1})
+    assert run.dataset == "forum"
 
 
 def test_silent_server_times_out(upstream, monkeypatch):
