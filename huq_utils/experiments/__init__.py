@@ -27,6 +27,7 @@ from huq_utils.experiments.experiment import (
 from huq_utils.experiments.features import load_example_features
 from huq_utils.experiments.gains import Gain, gains_over_sr
 from huq_utils.experiments.identity_rows import MIN_ROWS, SPLIT_TITLES, IdentityRows, identity_rows
+from huq_utils.experiments.opinions import word_margins
 from huq_utils.experiments.plan import describe_missing, missing_runs
 from huq_utils.experiments.profiles import Run, Settings, plan_runs
 from huq_utils.experiments.published import load_published, published_for
@@ -51,6 +52,7 @@ from huq_utils.experiments.runner import (
     tuning,
 )
 from huq_utils.experiments.runner.grid import Outcome, run_grid
+from huq_utils.experiments.runner.opinions import add_opinions
 from huq_utils.experiments.runner.run import execute
 from huq_utils.experiments.seeds import by_dataset, describe_records, pick_seed, require_repeats
 
@@ -70,6 +72,7 @@ __all__ = [
     "RecordError",
     "Run",
     "Settings",
+    "add_opinions",
     "advice_table",
     "base_scores",
     "by_dataset",
@@ -108,4 +111,5 @@ __all__ = [
     "results_table",
     "run_grid",
     "stop_early",
+    "word_margins",
 ]

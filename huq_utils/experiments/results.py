@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 
 from huq_utils.arrays import as_numbers, require_same_rows
 from huq_utils.experiments.cache import cached
+from huq_utils.experiments.opinions import find_margins, word_margins
 from huq_utils.experiments.record import Record, RecordError, load_records
 from huq_utils.metrics import auc_rc
 from huq_utils.uncertainty import HUQ, SCORES, BaseScores, Combination
@@ -20,6 +21,7 @@ from huq_utils.uncertainty.registry import hybrid_bases
 
 METHODS = ("SR", "Entropy", "MD", "DDU", "RDE", "HUQ-MD", "HUQ-DDU", "HUQ-RDE")
 _PARAMETERS = ("alpha", "beta", "gamma")
+_READERS = {"logits": Record.logits, "predictions": Record.predictions, "margins": word_margins}
 
 
 def method_score(record: Record, method: str, split: str = "test") -> np.ndarray:
@@ -35,9 +37,7 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
         return scores
     if method in SCORES:
         if (column := SCORES[method].column) is None:
-            return (
-                BaseScores([method]).score(logits=record.logits(split))[method].to_numpy(copy=True)
-            )
+            return _computed(record, method, split)
         if column not in record.table(split):
             why = "" if record.run.settings.feature_scores else ": it ran without feature_scores"
             raise RecordError(f"{record.run.name} has no {method} for its {split} rows{why}")
@@ -61,11 +61,32 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
     raise ValueError(f"{record.run.name} has no method {method!r}; use {known}, or HUQ- before one")
 
 
+def _computed(record: Record, name: str, split: str) -> np.ndarray:
+    """A score of the registry that needs no features, and so has no column."""
+    scores = BaseScores([name])
+
+    def inputs(split: str) -> dict[str, np.ndarray]:
+        return {need: _READERS[need](record, split) for need in SCORES[name].needs}
+
+    given = inputs(split)
+    if SCORES[name].tuner is None:
+        return scores.score(**given)[name].to_numpy(copy=True)
+    tuning, labels = inputs("validation"), record.table("validation")["label"].to_numpy()
+    return cached(
+        lambda: scores.tune(labels, **tuning).score(**given)[name].to_numpy(copy=True),
+        *(name, labels, *tuning.values(), *given.values()),
+    )
+
+
 def has_method(record: Record, method: str) -> bool:
-    """Whether the record holds the columns that a method is made from."""
+    """Whether the record has the columns, and any word margins, that a method is made from."""
     names = MIX_INPUTS if method == "Mix" else hybrid_bases(method) or [method]
-    columns = [SCORES[name].column for name in names if name in SCORES]
-    return all(column is None or column in record.table() for column in columns)
+    scores = [SCORES[name] for name in names if name in SCORES]
+    if any("margins" in score.needs for score in scores) and not all(
+        find_margins(record, split) for split in ("validation", "test")
+    ):
+        return False
+    return all(score.column is None or score.column in record.table() for score in scores)
 
 
 def tuned_parameters(
@@ -132,10 +153,11 @@ def results_table(records: Sequence[Record], methods: Sequence[str] = METHODS) -
 def load_results(directory: Path | str | None = None) -> pd.DataFrame:
     """``dataset, profile, model, seed, method, auc_rc, n, accuracy`` for a folder of records.
 
-    None means the shipped ones. Nothing here is stored: HUQ is tuned again on each record's
-    validation rows. Raises ``RecordError`` if the folder has no records, or a damaged one.
+    None means the shipped ones. The methods are the paper's, and ``HUQ-Opinion`` where a record
+    has word margins. HUQ is tuned on each record's validation rows. Raises ``RecordError`` if the
+    folder has no records, or a damaged one.
     """
-    return results_table(load_records(directory))
+    return results_table(load_records(directory), [*METHODS, "HUQ-Opinion"])
 
 
 def huq_variant(record: Record, huq: HUQ, epistemic: str = "MD", **changes: Any) -> np.ndarray:

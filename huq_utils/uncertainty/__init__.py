@@ -7,6 +7,7 @@ from huq_utils.uncertainty.huq import HUQ
 from huq_utils.uncertainty.mahalanobis import Mahalanobis
 from huq_utils.uncertainty.mix import ErrorMix
 from huq_utils.uncertainty.neighbours import Neighbours
+from huq_utils.uncertainty.opinion import SecondOpinion
 from huq_utils.uncertainty.pipeline import BaseScores
 from huq_utils.uncertainty.rde import RDE
 from huq_utils.uncertainty.registry import SCORES, BaseScore, method_names
@@ -23,6 +24,7 @@ __all__ = [
     "ErrorMix",
     "Mahalanobis",
     "Neighbours",
+    "SecondOpinion",
     "ensemble_uncertainty",
     "entropy",
     "method_names",

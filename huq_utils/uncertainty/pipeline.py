@@ -17,6 +17,7 @@ class BaseScores:
     """The named scores of the registry. ``options`` changes their estimators' parameters, by name.
 
     ``timer`` is entered with a score's name around the work for it. After ``fit``: ``estimators_``.
+    A score with a tuner needs ``tune`` or ``restore`` too.
 
     >>> scores = BaseScores(["SR", "MD"]).fit([[-1], [1], [9], [11]], [0, 0, 1, 1])
     >>> scores.score(logits=np.zeros((1, 2)), features=[[3]]).to_dict("list")
@@ -28,6 +29,12 @@ class BaseScores:
     ) -> None:
         self.names = list(names)
         self.options = options or {}
+        self.tuners_: dict[str, Any] = {}
+
+    @property
+    def needs(self) -> set[str]:
+        """What ``tune`` and ``score`` must be given."""
+        return {need for name in self.names for need in SCORES[name].needs}
 
     def fit(
         self,
@@ -52,14 +59,48 @@ class BaseScores:
         """The rows that a random search chose, which another machine might choose otherwise."""
         return {name: e.inliers_ for name, e in self.estimators_.items() if hasattr(e, "inliers_")}
 
+    def tune(self, labels: Any, **given: Any) -> Self:
+        """Fit each tuner to held-out rows: their class numbers, and ``given`` as in ``score``."""
+        for name in self.names:
+            if SCORES[name].tuner is not None:
+                tuner = clone(SCORES[name].tuner).set_params(**self.options.get(name, {}))
+                self.tuners_[name] = tuner.fit(**_needed(name, given), labels=labels)
+        return self
+
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """What ``tune`` found, for JSON: each tuner's parameters that it has a fitted value of."""
+        return {
+            name: {
+                key: getattr(tuner, f"{key}_")
+                for key in tuner.get_params()
+                if hasattr(tuner, f"{key}_")
+            }
+            for name, tuner in self.tuners_.items()
+        }
+
+    def restore(self, parameters: Mapping[str, Mapping[str, Any]]) -> Self:
+        """The state after ``tune``, from its ``parameters``."""
+        for name, found in parameters.items():
+            self.tuners_[name] = clone(SCORES[name].tuner).set_params(**found).fit()
+        return self
+
     def score(self, *, timer: Timer = nullcontext, **given: Any) -> pd.DataFrame:
         """A column for each score. ``given`` holds what they need; logits give the predictions."""
-        if "logits" in given:
-            given.setdefault("predictions", np.argmax(given["logits"], axis=1))
         columns = {}
         for name in self.names:
             fitted = [self.estimators_[name]] if SCORES[name].estimator is not None else []
+            if SCORES[name].tuner is not None:
+                if name not in self.tuners_:
+                    raise ValueError(f"{name} must be tuned on held-out rows before it scores any")
+                fitted = [self.tuners_[name]]
             with timer(name):
-                needed = {need: given[need] for need in SCORES[name].needs}
-                columns[name] = SCORES[name].compute(*fitted, **needed)
+                columns[name] = SCORES[name].compute(*fitted, **_needed(name, given))
         return pd.DataFrame(columns)
+
+
+def _needed(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    if "logits" in given and "predictions" not in given:
+        given["predictions"] = np.argmax(given["logits"], axis=1)
+    if missing := [need for need in SCORES[name].needs if given.get(need) is None]:
+        raise ValueError(f"{name} needs {' and '.join(missing)}")
+    return {need: given[need] for need in SCORES[name].needs}

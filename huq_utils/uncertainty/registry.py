@@ -12,6 +12,7 @@ import numpy as np
 from huq_utils.uncertainty.ddu import DDU
 from huq_utils.uncertainty.mahalanobis import Mahalanobis
 from huq_utils.uncertainty.neighbours import Neighbours
+from huq_utils.uncertainty.opinion import SecondOpinion
 from huq_utils.uncertainty.rde import RDE
 from huq_utils.uncertainty.softmax import entropy, softmax_response
 
@@ -20,11 +21,14 @@ HYBRID = "HUQ-"
 
 @dataclass(frozen=True)
 class BaseScore:
-    """``compute`` takes ``needs`` by name: any of ``logits``, ``features`` and ``predictions``.
+    """``compute`` takes ``needs`` by name: ``logits``, ``features``, ``predictions``, ``margins``.
 
     With an ``estimator``, it is a method of that estimator, a copy of which is fitted to the
     training rows' features and labels. Features are not shipped, so a record keeps such a score
     in ``column``. ``colours`` are the score's and its hybrid's.
+
+    With a ``tuner`` instead, the copy is fitted to held-out rows: their ``needs`` and ``labels``.
+    An aleatoric score names the ``epistemic`` one that its hybrid joins it to; any other gets SR.
     """
 
     summary: str
@@ -33,6 +37,8 @@ class BaseScore:
     estimator: Any = None
     column: str | None = None
     colours: tuple[str, ...] = ()
+    tuner: Any = None
+    epistemic: str | None = None
 
 
 # The colours are from the colour-blind-safe palettes of Okabe and Ito and of Paul Tol.
@@ -95,6 +101,14 @@ SCORES = {
         Neighbours(),
         column="knn_disagreement",
     ),
+    "Opinion": BaseScore(
+        "one minus the prediction's probability, once a word model has had its say",
+        SecondOpinion.uncertainty,
+        ("logits", "margins"),
+        tuner=SecondOpinion(),
+        epistemic="MD-unit",
+        colours=("#EE8866", "#A63603"),
+    ),
 }
 
 
@@ -106,7 +120,11 @@ def method_names() -> tuple[str, ...]:
 def hybrid_bases(method: str) -> tuple[str, str] | None:
     """The epistemic and the aleatoric score that a hybrid joins, or None for any other method.
 
-    >>> hybrid_bases("HUQ-DDU"), hybrid_bases("DDU")
-    (('DDU', 'SR'), None)
+    >>> hybrid_bases("HUQ-DDU"), hybrid_bases("HUQ-Opinion"), hybrid_bases("DDU")
+    (('DDU', 'SR'), ('MD-unit', 'Opinion'), None)
     """
-    return (method.removeprefix(HYBRID), "SR") if method.startswith(HYBRID) else None
+    if not method.startswith(HYBRID):
+        return None
+    name = method.removeprefix(HYBRID)
+    epistemic = SCORES[name].epistemic if name in SCORES else None
+    return (epistemic, name) if epistemic else (name, "SR")

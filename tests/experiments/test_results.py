@@ -33,7 +33,7 @@ def test_results_are_tidy_and_computed_from_the_rows(smoke_records):
     results = load_results(smoke_records)
     columns = ["dataset", "profile", "model", "seed", "method", "auc_rc", "n", "accuracy"]
     assert list(results) == columns
-    assert results["method"].tolist() == [*METHODS, *METHODS]
+    assert results["method"].tolist() == 2 * [*METHODS, "HUQ-Opinion"]
     record = load_records(smoke_records)[1]
     (row,) = results.query("seed == 1 and method == 'DDU'").itertuples()
     assert row.auc_rc == auc_rc(record.table()["ddu"], record.errors())

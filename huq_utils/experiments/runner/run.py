@@ -20,6 +20,7 @@ from huq_utils.experiments.runner.fitting import (
     train_model,
     training_texts,
 )
+from huq_utils.experiments.runner.opinions import add_opinions
 from huq_utils.experiments.runner.provenance import Stopwatch, describe_environment
 from huq_utils.experiments.runner.rows import also_in, describe_rows, select_rows
 from huq_utils.experiments.runner.scoring import Scorers, tsne_columns
@@ -59,6 +60,7 @@ def execute(
 ) -> Path:
     """Make the run's record in ``directory``, unless it is there, and return its path.
 
+    The word model's margins go beside it, as ``add_opinions`` puts them.
     Weights and features stay in ``run_cache``. A stopped run therefore resumes from its last
     finished epoch, and ``overwrite`` scores a finished one again without training it.
     """
@@ -77,6 +79,7 @@ def execute(
             write_record(_Recording(run, data, splits, cache, device, progress).record(), path)
     except Timeout:
         raise RuntimeError(f"another process is working on {run.name}") from None
+    add_opinions(path)
     return path
 
 
