@@ -70,6 +70,11 @@ class BiasReport:
         row = ... if group is None else self.by_group.index.get_loc(group)
         return interval_of(values[row], self._confidence)
 
+    def worst(self, metric: str) -> tuple[str, float]:
+        """The identity with the lowest of one AUC, and its value, of those not ``left_out``."""
+        values = self.by_group[metric].drop(list(self.left_out))
+        return (values.idxmin(), float(values.min())) if len(values) else ("no group", np.nan)
+
     @property
     def draws(self) -> np.ndarray:
         """Every metric in every resample, as one array that can be stored."""

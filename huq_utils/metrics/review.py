@@ -35,6 +35,10 @@ class ReviewReport:
     _values: dict[str, np.ndarray] = field(repr=False)
     _confidence: float = field(repr=False)
 
+    def at(self, coverage: float) -> pd.DataFrame:
+        """The rows of ``by_group`` at one of the coverages, without the groups ``left_out``."""
+        return self.by_group.loc[coverage].drop(self.left_out)
+
     def interval(self, metric: str, coverage: float, group: str | None = None) -> Interval:
         """The interval of a column of ``overall``, or of one group's column."""
         known = _OVERALL if group is None else _BY_GROUP

@@ -21,7 +21,8 @@ def test_pinned_auc_is_the_auc_with_the_background_weighed_as_much_as_the_group(
 
 def test_a_bias_beyond_the_threshold_escapes_the_error_rates_and_nearly_pinned_auc():
     usual, high = (bias_report(TOXIC, SCORES, GROUPS, cut, n_resamples=100) for cut in (0.5, 2))
-    assert list(flagged_by(high)) == list(flagged_by(usual, ("fpr", "fnr"))) == ["moved"]
+    assert list(flagged_by(high)) == ["moved"]
+    assert flagged_by(usual, ("fpr",))["moved"][0].low > 0.5
     assert flagged_by(high, ("fpr", "fnr")) == {}
     [bpsn], [pinned] = flagged_by(high)["moved"], flagged_by(high, OLDER_METRICS)["moved"]
     assert bpsn.estimate < -0.4 < -0.1 < pinned.estimate < 0
@@ -33,3 +34,8 @@ def test_stored_draws_give_the_same_report():
     again = bias_report(TOXIC, SCORES, GROUPS).with_draws(whole.draws)
     pd.testing.assert_frame_equal(again.by_group, whole.by_group)
     assert again.interval("final_score") == whole.interval("final_score")
+
+
+def test_the_worst_identity_is_among_those_that_count():
+    assert bias_report(TOXIC, SCORES, GROUPS).worst("bpsn_auc")[0] == "moved"
+    assert bias_report(TOXIC, SCORES, GROUPS, min_rows=200).worst("bpsn_auc")[0] == "fair"
