@@ -11,13 +11,15 @@ from huq_utils.data.user_files import as_flag, as_text, label_key
 from huq_utils.data.user_files.cells import NUMBER, as_items, is_blank
 
 MAX_CATEGORIES = 500
+# Empty among flags. Among categories it may be North America, so it is shown as a group.
+_NA = "NA"
 
 Members = tuple[str, ...]
 
 
 def as_members(cell: Any) -> Members:
     """The values in a cell: none, one, or those of a list."""
-    items = [item for item in as_items(cell) if not is_blank(item)]
+    items = [item for item in as_items(cell) if item == _NA or not is_blank(item)]
     if any(isinstance(item, dict) for item in items):
         raise ValueError("expected a flag or a category")
     return tuple(" ".join(as_text(item).split()) for item in items)
@@ -56,13 +58,15 @@ def _groups(
     """The spellings that put a row in each group. A column of flags has the one group ``None``."""
     counts = Counter(value for cell in cells for value in cell)
     truth = {value: flag for value in counts if (flag := _flag(value)) is not None}
-    if len(truth) == len(counts):
+    others = [value for value in counts if value not in truth and value != _NA]
+    if not others:
         return {None: {value for value, flag in truth.items() if flag}}
     # A lone "f" or "n" is more likely female or north than false.
     are_flags = len(set(truth.values())) == 2 or any(v.isdigit() or len(v) > 1 for v in truth)
-    mostly_flags = are_flags and sum(counts[value] for value in truth) > counts.total() / 2
-    odd = [v for v in counts if v not in truth and (mostly_flags or _is_fraction(v))]
-    if odd:
+    mostly_flags = are_flags and sum(counts[value] for value in truth) > sum(
+        map(counts.__getitem__, others)
+    )
+    if odd := [value for value in others if mostly_flags or _is_fraction(value)]:
         row = next(row for row, cell in enumerate(cells) if odd[0] in cell)
         raise ValueError(
             f"{where(row)}: {name} is {odd[0][:60]!r}, expected 0 or 1, yes or no, true or false, "
@@ -70,7 +74,7 @@ def _groups(
         )
     spellings: dict[str, list[str]] = {}
     for value, _ in counts.most_common():
-        spellings.setdefault(label_key(value), []).append(value)
+        spellings.setdefault(label_key(value).rstrip(".,;"), []).append(value)
     if len(spellings) > min(max(counts.total() / 2, 3), MAX_CATEGORIES):
         raise ValueError(
             f"the column {name!r} has {len(spellings):,} different values in {counts.total():,}, "

@@ -193,8 +193,15 @@ def test_a_parquet_map_has_fields_and_a_columns_own_dot_wins(opened):
 
 
 def test_only_finite_numbers_are_scores_and_only_blanks_are_missing():
-    assert [as_score(cell) for cell in (" 1e-1", [0.5], 2, "0,5")] == [0.1, 0.5, 2, 0.5]
-    assert all(math.isnan(as_score(cell)) for cell in ("", None, "NaN", math.nan, "None", []))
+    assert [as_score(cell) for cell in (" 1e-1", [0.5], 2, "\uff10\uff0e\uff15")] == [
+        0.1,
+        0.5,
+        2,
+        0.5,
+    ]
+    assert all(
+        math.isnan(as_score(cell)) for cell in ("", None, "NaN", math.nan, "None", [], "#NUM!")
+    )
     for cell in ("inf", math.inf, "1_0", "high", True, [1, 2]):
         with pytest.raises(ValueError, match="expected a number"):
             as_score(cell)

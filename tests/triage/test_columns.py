@@ -43,8 +43,10 @@ def test_unfinished_rows_leave_every_column_in_step(read):
     ("cells", "groups"),
     [
         (["yes", 0.2, None, True], {"g": [0, 3]}),
+        (["EU", "NA", "NA"], {"EU": [0], "NA": [1, 2]}),
+        ([1, "NA", 0], {"g": [0]}),
         ([None, ""], {"g": []}),
-        (["North", "south ", "north", "North", None], {"North": [0, 2, 3], "south": [1]}),
+        (["North", "south ", "north.", "North", None], {"North": [0, 2, 3], "south": [1]}),
         (["f", "f", "f", "m"], {"g=f": [0, 1, 2], "g=m": [3]}),
         ([1, 2, 3, 2.0], {"g=1": [0], "g=2": [1, 3], "g=3": [2]}),
         (["x", None, "x"], {"g=x": [0, 2]}),

@@ -16,6 +16,9 @@ _WORDS = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
 )
 MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "-"}
 NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+# The minus sign, and the full-width digits and signs of East Asian keyboards.
+_AS_ASCII = {0x2212: "-"} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+_SHEET_ERRORS = {"#DIV/0!", "#ERROR!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _OBEYED = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -92,7 +95,7 @@ def as_number(value: object) -> float:
             pass
     if isinstance(value, list) and len(value) == 1:
         return as_number(value[0])
-    text = as_text(value).strip().replace("\u2212", "-")
+    text = as_text(value).strip().translate(_AS_ASCII)
     digits = text.removesuffix("%").rstrip()
     if not NUMBER.fullmatch(digits) or math.isinf(number := float(digits.replace(",", "."))):
         raise ValueError("expected a number")
@@ -104,7 +107,7 @@ def as_score(value: object) -> float:
     try:
         return as_number(value)
     except ValueError:
-        if is_blank(value):
+        if is_blank(value) or as_text(value) in _SHEET_ERRORS:
             return math.nan
         raise
 
