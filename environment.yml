@@ -17,9 +17,9 @@ dependencies:
   - pandas>=2.2
   - pooch>=1.8
   - pyarrow>=15
-  - safetensors>=0.4
+  - safetensors>=0.4.1
   - scikit-learn>=1.5
-  - scipy>=1.11
+  - scipy>=1.11.1
   - tqdm>=4.66
   - typer>=0.18
   # [train]

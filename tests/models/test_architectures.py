@@ -63,6 +63,8 @@ def letter_tokenizer(kind):
 
 
 def small_config(kind, **changes):
+    if kind == "modernbert" and kind not in transformers.CONFIG_MAPPING:
+        pytest.skip("ModernBERT came with transformers 4.48")
     options = {"vocab_size": len(VOCABULARY), "pad_token_id": 1, "initializer_range": 0.3}
     options |= {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     if kind == "xlnet":
