@@ -44,6 +44,7 @@ parts:
       - file: book/reference/api
       - file: book/reference/commands
       - file: book/reference/triage
+      - file: book/reference/audit
       - file: book/reference/bias
       - file: book/reference/data
       - file: book/reference/runs

@@ -44,6 +44,7 @@ class Experiment(tuple[Record, ...]):
         if not self:
             raise RecordError("an experiment needs at least one record")
         require_repeats(self)
+        self._scores: dict[tuple[str, str], np.ndarray] = {}
 
     def __repr__(self) -> str:
         return f"<Experiment {self.profile}: {self.describe()}>"
@@ -98,8 +99,10 @@ class Experiment(tuple[Record, ...]):
         return Experiment([replace(r, own_scores={**r.own_scores, name: score}) for r in self])
 
     def scores(self, method: str, split: str = "test") -> np.ndarray:
-        """Seeds x rows."""
-        return np.array([method_score(record, method, split) for record in self])
+        """Seeds x rows. Each is computed once."""
+        if (method, split) not in self._scores:
+            self._scores[method, split] = np.array([method_score(r, method, split) for r in self])
+        return self._scores[method, split].copy()
 
     def errors(self, split: str = "test") -> np.ndarray:
         """Seeds x rows: true where the prediction is wrong."""

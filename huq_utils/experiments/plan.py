@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -14,17 +15,21 @@ Records = Sequence[Record] | Path | str | None
 
 def missing_runs(records: Records) -> list[Run]:
     """The runs of ``plan.toml`` that are not among ``records``, which may also be a folder."""
-    plan = tomllib.loads(Path(__file__).with_name("plan.toml").read_text(encoding="utf-8"))
     if records is None or isinstance(records, str | Path):
         present = {run.name for run in list_runs(records)}
     else:
         present = {record.run.name for record in records}
+    return [run for run in _planned() if run.name not in present]
+
+
+@cache
+def _planned() -> list[Run]:
+    plan = tomllib.loads(Path(__file__).with_name("plan.toml").read_text(encoding="utf-8"))
     return [
         run
         for profile, counts in plan.items()
-        for dataset, n_seeds in counts.items()
-        for run in plan_runs(profile, [dataset], range(n_seeds))
-        if run.name not in present
+        for run in plan_runs(profile, counts, range(max(counts.values())))
+        if run.seed < counts[run.dataset]
     ]
 
 
