@@ -3,8 +3,11 @@
 import os
 import shutil
 import subprocess
+import sys
 
+import nbformat
 import pytest
+import yaml
 
 from book.assets import build_wheel
 from book.project import ROOT
@@ -25,6 +28,23 @@ def outside():
         )
         assert not (check and done.returncode), f"{words}\n{done.stdout[-3000:]}{done.stderr}"
         return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def run_notebook(outside):
+    """Execute a notebook in its folder, with the kernel `reader` of an environment."""
+
+    def run(path, page, *, environment, **variables):
+        ran = path.with_suffix(".ran.ipynb")
+        command = [sys.executable, "-m", "papermill", path, ran]
+        command += ["--kernel", "reader", "--no-progress-bar"]
+        if page.site_parameters:  # The defaults are sized for a GPU.
+            command += ["--parameters_yaml", yaml.safe_dump(page.site_parameters)]
+        variables |= {"JUPYTER_PATH": str(environment / "share/jupyter"), "HUQ_STRICT_CLAIMS": "1"}
+        outside(path.parent, *command, **variables)
+        return nbformat.read(ran, as_version=4)
 
     return run
 

@@ -1,4 +1,7 @@
-"""The built site in headless Chromium. `CHROMIUM` names the browser, if it is not on the path."""
+"""The built site in headless Chromium. `CHROMIUM` names the browser, if it is not on the path.
+
+`HUQ_SITE` names another folder than `_build/html`, such as a preview.
+"""
 
 import os
 import re
@@ -16,11 +19,18 @@ from playwright.sync_api import expect, sync_playwright
 from book.project import ROOT, load_pages, read_yaml
 from book.site import toc_files
 
-SITE = ROOT / "_build/html"
+SITE = ROOT / os.environ.get("HUQ_SITE", "_build/html")
 PAGES = toc_files(read_yaml(ROOT / "_toc.yml"))
 BROWSERS = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
 PHONE = {"width": 360, "height": 740}
+FRAMES = ".book-figure:has([data-value])"
+WITH_FRAMES = [
+    name
+    for name, page in load_pages(ROOT).items()
+    if re.search(r"\bslider\(", (ROOT / "notebooks/src" / page.source).read_text(encoding="utf-8"))
+]
 
+TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 PROSE = """() => {
     const article = document.querySelector('article.bd-article').cloneNode(true);
     article.querySelectorAll('pre, code, .sig, mjx-container').forEach(node => node.remove());
@@ -36,6 +46,20 @@ STICKING_OUT = """() => {
         .filter(node => !node.closest('mjx-assistive-mml, svg *') && !scrolls(node.parentElement))
         .map(node => node.outerHTML.slice(0, 120));
 }"""
+# What is wider than its box with no hint that it scrolls, and hints at what is not.
+MISLEADING = """() => [...document.querySelectorAll(
+        'article :is(div.math, .pst-scrollable-table-container)'
+    )].filter(box => {
+        const drawn = box.querySelector('svg, table').getBoundingClientRect().width;
+        const hint = box.previousElementSibling;
+        const hinted = hint?.matches('.scroll-hint') && hint.checkVisibility();
+        const excess = drawn - box.clientWidth;
+        return hinted ? excess <= 0 : excess > 2;
+    }).map(box => box.textContent.slice(0, 80))"""
+# Hidden code with nothing to read between it and the next.
+STACKED = (
+    "div.cell:has(> details:only-child):not(.tag_solution) + div.cell:not(.tag_solution) > details"
+)
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -106,6 +130,7 @@ def test_page(tab, address, name):
         expect(solution.locator("pre").first).to_be_visible()
         expect(solution.locator(".cell_output")).to_be_visible()
 
+    assert tab.locator(STACKED).count() == 0
     assert tab.locator(".math:not(:has(mjx-container)), [data-mjx-error]").count() == 0
     assert re.findall(r".{0,30}(?:\$|\\[a-z(\[]|\*\*|\]\().{0,30}", tab.evaluate(PROSE)) == []
 
@@ -118,6 +143,53 @@ def test_page(tab, address, name):
     tab.locator("article details").evaluate_all("all => all.forEach(fold => fold.open = true)")
     tab.wait_for_function("document.documentElement.scrollWidth <= innerWidth", timeout=5000)
     assert tab.evaluate(STICKING_OUT) == []
+    tab.evaluate(TWO_FRAMES)
+    assert tab.evaluate(MISLEADING) == []
+
+
+def open_with(tab, content):
+    """The page on running the book, on a phone, with this HTML at the top of its text."""
+    html = (SITE / "book/running.html").read_text(encoding="utf-8")
+    body = html.replace('<article class="bd-article">', f'<article class="bd-article">{content}', 1)
+    tab.route("**/running.html", lambda route: route.fulfill(body=body, content_type="text/html"))
+    tab.set_viewport_size(PHONE)
+    tab.goto("book/running.html")
+
+
+def test_a_wide_table_says_so_and_keeps_its_first_column(tab):
+    cells = f"<td><p>{'long_name_' * 6}</p></td>" + "<td><p>1234.5</p></td>" * 12
+    table = f'<table class="table"><tr>{cells}</tr></table>'
+    open_with(tab, f'<div id="wide" class="pst-scrollable-table-container">{table}</div>')
+    expect(tab.locator(".scroll-hint:has(+ #wide)")).to_be_visible()
+    first, last = tab.locator("#wide td").first, tab.locator("#wide td").last
+    before = first.bounding_box()
+    tab.locator("#wide").evaluate("box => box.scrollLeft = box.scrollWidth")
+    assert first.bounding_box()["x"] == pytest.approx(before["x"], abs=1)
+    assert before["x"] + before["width"] < last.bounding_box()["x"] < PHONE["width"]
+    tab.set_viewport_size({"width": 3000, "height": 900})
+    tab.locator("#wide td:not(:first-child)").evaluate_all("all => all.forEach(td => td.remove())")
+    expect(tab.locator(".scroll-hint:has(+ #wide)")).to_be_hidden()
+
+
+@pytest.mark.parametrize(("terms", "scrolls"), [(10, False), (30, True)])
+def test_a_wide_equation_shrinks_or_says_that_it_goes_on(tab, terms, scrolls):
+    mathjax = next(SITE.glob("_static/mathjax-*.js")).name
+    equation = rf'<div id="wide" class="math">\[{" + ".join("x" * terms)}\]</div>'
+    open_with(tab, f'{equation}<script defer src="../_static/{mathjax}"></script>')
+    hint, drawing = tab.locator(".scroll-hint:has(+ #wide)"), tab.locator("#wide svg")
+    expect(hint).to_have_count(1)
+    expect(hint).to_be_visible(visible=scrolls)
+    assert drawing.bounding_box()["x"] >= 0
+    tab.locator("#wide").evaluate("box => box.scrollLeft = box.scrollWidth")
+    assert drawing.bounding_box()["x"] + drawing.bounding_box()["width"] <= PHONE["width"]
+
+
+def test_a_command_is_copied_without_its_prompt_and_output(tab):
+    session = "$ huq fit a.csv \\\n  --out b\nSaved in b.\n\nDone."
+    open_with(tab, f'<div class="highlight"><pre>{session}</pre></div>')
+    tab.context.grant_permissions(["clipboard-read"])
+    tab.locator(".copybtn").first.click()
+    assert tab.evaluate("navigator.clipboard.readText()") == "huq fit a.csv \\\n  --out b"
 
 
 def test_the_front_door_leads_to_the_welcome_page(tab):
@@ -134,10 +206,50 @@ def test_search(tab):
     expect(found.first).to_be_visible(timeout=30_000)
 
 
-@pytest.mark.parametrize("name", ["welcome", "ablations", "bias_models"])
+@pytest.mark.parametrize("command", ["fit", "triage", "audit"])
+def test_a_search_for_a_command_finds_its_page_first(tab, command):
+    tab.goto(f"search.html?q=huq+{command}")
+    first = tab.locator("#search-results li a").first
+    expect(first).to_have_attribute(
+        "href", re.compile(rf"reference/\w+\.html#huq-{command}$|reference/{command}\.html$")
+    )
+
+
+def test_excerpts_show_no_hidden_code(tab):
+    tab.goto("search.html?q=use_book_style")  # Every chapter calls it, in a hidden cell.
+    expect(tab.locator(".search-summary")).to_contain_text("Search finished", timeout=30_000)
+    chapters = tab.locator("#search-results li:has(a[href*='notebooks/'])")
+    expect(chapters.locator(".context")).to_have_count(chapters.count())
+    excerpts = chapters.locator(".context").all_inner_texts()
+    assert excerpts
+    assert [text for text in excerpts if re.search("use_book_style|Show code|Download", text)] == []
+
+
+def test_each_of_huqs_sliders_moves_the_regions_or_the_curve(tab):
+    tab.goto("notebooks/huq_step_by_step.html")
+    figure = tab.locator(".huq-sliders").first
+    parts = ["[data-curve]", "[data-region=mixed]", "[data-region=ambiguous]"]
+    for control, part in zip(figure.locator("input").all(), parts, strict=True):
+        drawn = []
+        for key in ("Home", "End"):
+            control.press(key)
+            drawn.append(figure.locator(part).evaluate("node => node.outerHTML"))
+        assert drawn[0] != drawn[1]
+    expect(figure.locator("output")).to_have_text(["1", "0.5", "1"])
+
+
+def test_the_first_pages_caption_follows_its_slider(tab):
+    tab.goto("notebooks/welcome.html")
+    figure = tab.locator(FRAMES)
+    for key in ("Home", "End"):
+        figure.locator("input").press(key)
+        expect(figure.locator("p:visible")).to_contain_text(figure.locator("output").inner_text())
+
+
+@pytest.mark.parametrize("name", WITH_FRAMES)
 def test_a_slider_moves_its_figure(tab, name):
     tab.goto(f"notebooks/{name}.html")
-    figure = tab.locator(".book-figure:has(input[type=range])")
+    figure = tab.locator(FRAMES).first
     control, seen = figure.locator("input"), []
     control.press("Home")
     for _ in range(int(control.get_attribute("max")) + 1):

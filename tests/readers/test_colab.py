@@ -3,12 +3,10 @@
 import json
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import nbformat
 import pytest
-import yaml
 
 from book.project import ROOT, load_pages
 
@@ -38,7 +36,7 @@ def preinstalled():
 
 @pytest.mark.parametrize(("name", "route"), ROUTES.items())
 def test_a_notebook_installs_the_package_and_runs_to_its_end(
-    name, route, tmp_path, outside, preinstalled, wheel, git_url
+    name, route, tmp_path, outside, run_notebook, preinstalled, wheel, git_url
 ):
     # A layer over the preinstalled packages. Whatever pip adds or replaces lands in it.
     layer, content = tmp_path / "layer", tmp_path / "content"
@@ -47,7 +45,7 @@ def test_a_notebook_installs_the_package_and_runs_to_its_end(
     before = {package for package, _ in json.loads(outside(tmp_path, python, "-c", LIST).stdout)}
     assert {"numpy", "pandas", "scikit-learn", "matplotlib", "transformers", "torch"} <= before
     assert not {"huq-utils", "huq_utils"} & before
-    outside(tmp_path, python, "-m", "ipykernel", "install", "--prefix", layer, "--name", "colab")
+    outside(tmp_path, python, "-m", "ipykernel", "install", "--prefix", layer, "--name", "reader")
 
     content.mkdir()
     notebook = nbformat.read(ROOT / PAGES[name].path, as_version=4)
@@ -57,17 +55,12 @@ def test_a_notebook_installs_the_package_and_runs_to_its_end(
         call, _, _ = notebook.cells[1].source.rpartition("repository=")
         notebook.cells[1].source = f"{call}repository={git_url!r})"
     nbformat.write(notebook, content / "chapter.ipynb")
-    command = [sys.executable, "-m", "papermill", "chapter.ipynb", tmp_path / "ran.ipynb"]
-    command += ["--kernel", "colab", "--no-progress-bar"]
-    if parameters := PAGES[name].site_parameters:  # The defaults are sized for a GPU.
-        command += ["--parameters_yaml", yaml.safe_dump(parameters)]
-    outside(content, *command, JUPYTER_PATH=str(layer / "share/jupyter"), HUQ_STRICT_CLAIMS="1")
+    ran = run_notebook(content / "chapter.ipynb", PAGES[name], environment=layer)
 
     after = json.loads(outside(tmp_path, python, "-c", LIST).stdout)
     added = {package for package, place in after if Path(place).is_relative_to(layer)}
     assert {"huq-utils", "huq_utils"} & added
     assert not added & before
-    ran = nbformat.read(tmp_path / "ran.ipynb", as_version=4)
     outputs = [output for cell in ran.cells for output in cell.get("outputs", [])]
     said = [output.get("data", {}).get("text/markdown", "") for output in outputs]
     assert any(said)
