@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from huq_utils.metrics import RiskCoverage
 from huq_utils.plots.style import axes_or_new, line_style
+from huq_utils.uncertainty.registry import HYBRID
 
 Curves = Mapping[str, RiskCoverage | Sequence[RiskCoverage]]
 
@@ -17,10 +20,47 @@ def plot_risk_coverage(curves: Curves, *, start: float = 0.0, ax: Axes | None = 
     ax = axes_or_new(ax)
     coverage = np.linspace(start, 1, 401)
     for method, seeds in curves.items():
-        risks = [np.interp(coverage, curve.coverage, curve.risk) for curve in _as_list(seeds)]
-        ax.plot(coverage, np.mean(risks, axis=0), **line_style(method))
+        ax.plot(coverage, _mean_risk(seeds, coverage), **line_style(method))
     ax.set(xlabel="Coverage: rows accepted", ylabel="Risk: errors among accepted rows")
+    ax.set_ylim(bottom=0)
     return _finish(ax, coverage)
+
+
+def plot_risk_difference(
+    curves: Curves, baseline: str = "SR", *, start: float = 0.05, ax: Axes | None = None
+) -> Axes:
+    """Each method's risk minus that of ``baseline``, for curves too close to tell apart.
+
+    Below zero a method is better. Raises ``ValueError`` if ``curves`` lacks the baseline.
+    """
+    if baseline not in curves:
+        raise ValueError(f"the baseline {baseline!r} is not among the curves: {', '.join(curves)}")
+    ax = axes_or_new(ax)
+    coverage = np.linspace(start, 1, 401)
+    base_risk = _mean_risk(curves[baseline], coverage)
+    for method, seeds in curves.items():
+        ax.plot(coverage, 100 * (_mean_risk(seeds, coverage) - base_risk), **line_style(method))
+    ax.set(xlabel="Coverage: rows accepted", ylabel=f"Risk minus {baseline}'s (points)")
+    _finish(ax, coverage).yaxis.set_major_formatter(
+        lambda y, _: f"{y:+.3g}" if round(y, 9) else "0"
+    )
+    return ax
+
+
+def risk_overview(curves: Curves, baseline: str = "SR", *, start: float = 0.05) -> Figure:
+    """The curves, and below them their differences from ``baseline``: other bases, then hybrids."""
+    figure, axes = plt.subplot_mosaic("AA;BC", figsize=(6.6, 6.4), height_ratios=[3, 2])
+    plot_risk_coverage(curves, start=start, ax=axes["A"]).legend(ncols=2)
+    for key, title, hybrid in [("B", "Epistemic scores", False), ("C", "Hybrids", True)]:
+        group = [baseline, *(name for name in curves if name.startswith(HYBRID) == hybrid)]
+        ax = plot_risk_difference(
+            {m: curves[m] for m in group}, baseline, start=start, ax=axes[key]
+        )
+        ax.set(title=f"{title} minus {baseline}", xlabel="Coverage", ylabel="")
+        ax.legend().remove()
+        plt.setp(ax.lines[1:], linewidth=1.3)
+    axes["B"].set_ylabel("Difference in risk (points)")
+    return figure
 
 
 def plot_errors_caught(curves: Curves, *, budget: float = 1.0, ax: Axes | None = None) -> Axes:
@@ -32,6 +72,7 @@ def plot_errors_caught(curves: Curves, *, budget: float = 1.0, ax: Axes | None =
         ax.plot(reviewed, np.mean(caught, axis=0), **line_style(method))
     ax.plot(reviewed, reviewed, **line_style("Random"))
     ax.set(xlabel="Rows sent to review", ylabel="Errors caught")
+    ax.set_ylim(bottom=0)
     return _finish(ax, reviewed)
 
 
@@ -39,9 +80,12 @@ def _as_list(curves: RiskCoverage | Sequence[RiskCoverage]) -> Sequence[RiskCove
     return [curves] if isinstance(curves, RiskCoverage) else curves
 
 
+def _mean_risk(seeds: RiskCoverage | Sequence[RiskCoverage], coverage: np.ndarray) -> np.ndarray:
+    return np.mean([np.interp(coverage, one.coverage, one.risk) for one in _as_list(seeds)], axis=0)
+
+
 def _finish(ax: Axes, shares: np.ndarray) -> Axes:
     ax.set_xlim(shares[0], shares[-1])
-    ax.set_ylim(bottom=0)
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.grid(alpha=0.25)
