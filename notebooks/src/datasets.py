@@ -12,26 +12,15 @@ records = ""  # a folder of your own run records; empty for the shipped ones
 neighbours = 10  # for measuring how mixed a map is
 
 # %% tags=["hide-cell"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
-from huq_utils import load_records
-from huq_utils.data import DATASETS
-from huq_utils.experiments import (
-    by_dataset,
-    describe_missing,
-    describe_records,
-    load_published,
-    method_score,
-)
+from huq_utils.experiments import contents, describe_missing, load_experiments
+from huq_utils.metrics.labels import label_mixing, rater_agreement
 from huq_utils.notebook import claim, listed, say, show, table
-from huq_utils.plots import COLOURS, panels, use_book_style
+from huq_utils.plots import explain, maps, use_book_style
 
 use_book_style()
-everything = load_records(records)
-experiments = by_dataset(everything, profile, required=True)
 
 # %% [markdown]
 # ## Eight tasks
@@ -45,38 +34,19 @@ experiments = by_dataset(everything, profile, required=True)
 # on which HUQ is tuned. The *test* rows are the same for every seed. The paper's Table 7 gives the
 # sizes before any splitting or subsampling; its test sizes below follow from the authors' code.
 
-# %% tags=["hide-input"]
-paper_sizes = load_published("shift").set_index("dataset")
-rows = {}
-for name, (record, *_) in experiments.items():
-    data = record.info["data"]
-    rows[record.title] = {
-        "classes": len(record.label_names),
-        "fitted": data["sizes"]["train"],
-        "validation": data["sizes"]["validation"],
-        "test": data["sizes"]["test"],
-        "paper's test": int(paper_sizes["n_test"][name]) if name in paper_sizes.index else "other",
-        "median words": int(record.table()["words"].median()),
-        "commonest class": f"{max(data['label_counts']['test']) / data['sizes']['test']:.0%}",
-    }
-table(pd.DataFrame(rows, dtype=object).T.rename_axis("data set"))
-say(describe_missing(everything, profile))
+# %%
+experiments = load_experiments(profile, records=records)
+facts = contents.set_facts(experiments)
 
+# %% Show the sizes tags=["hide-input"]
+table(facts[["test", "paper's test", "fitted", "validation", "median words"]])
+say(describe_missing(records, profile))
 
-# %% tags=["hide-input"]
-def labels_of(record):
-    names = record.label_names
-    shares = np.bincount(record.table()["label"], minlength=len(names)) / len(record.table())
-    if len(names) > 5:
-        return f"{len(names)} topics, {shares.min():.0%} to {shares.max():.0%} each"
-    return ", ".join(f"{name} {share:.0%}" for name, share in zip(names, shares, strict=True))
+# %% [markdown]
+# The classes are seldom even, which matters when we read an accuracy.
 
-
-terms = {
-    seeds[0].title: {"test labels": labels_of(seeds[0]), "licence": DATASETS[name].licence}
-    for name, seeds in experiments.items()
-}
-table(pd.DataFrame(terms).T, prose=True)
+# %% Show the labels tags=["hide-input"]
+table(facts[["test labels", "licence"]], prose=True)
 
 # %% [markdown]
 # The texts and labels are the work of their publishers and of the people who annotated for them.
@@ -93,72 +63,43 @@ table(pd.DataFrame(terms).T, prose=True)
 # So $1 - a$ is the raters' own softmax response, and the closest thing we have to true aleatoric
 # uncertainty. The paper trains on the unanimous tweets, and tests on all the others.
 
-
 # %%
-def agreement(rows):
-    votes = np.stack(rows["votes"])
-    np.testing.assert_array_equal(votes.argmax(axis=1), rows["label"])
-    return votes.max(axis=1) / votes.sum(axis=1)
+if twitter := experiments.get("Twitter"):
+    votes = np.stack(twitter[0].table()["votes"])  # test rows x classes
+    agreement = votes.max(axis=1) / votes.sum(axis=1)
 
-
-twitter = experiments.get("twitter", [])
-tweets = [
-    pd.DataFrame(
-        {
-            "split": split,
-            "agreement": agreement(record.table(split)),
-            "label": record.table(split)["label"],
-            "wrong": record.errors(split),
-            "SR": method_score(record, "SR", split),
-        }
-    )
-    for record in twitter
-    for split in ("validation", "test")
-]
-
-# %% tags=["hide-input"]
-if twitter:
-    tweets = pd.concat(tweets)
-    bands = ["all agree", "more than 2 in 3", "2 in 3", "fewer"]
-    level = tweets["agreement"].round(3)
-    tweets["band"] = np.select([level == 1, level > 0.667, level == 0.667], bands[:3], bands[3])
-    groups = tweets.groupby("band")
-    means = (100 * groups[["wrong", "SR"]].mean()).reindex(bands)
-    counts = groups.size().reindex(bands) // len(twitter)
-    figure, ax = plt.subplots(figsize=(6.2, 3.3))
-    place = np.arange(len(bands))
-    ax.bar(place - 0.2, means["wrong"], 0.4, color="#555555", label="errors made")
-    ax.bar(place + 0.2, means["SR"], 0.4, color=COLOURS["SR"], label="errors expected: mean SR")
-    ax.set_xticks(place, [f"{band}\n{count:,} rows" for band, count in counts.items()])
-    ax.set(xlabel="Raters who chose the label", ylabel="Share of rows (%)")
-    ax.legend()
-    show(
-        figure,
-        alt="Bars for four levels of agreement. Errors rise steeply as agreement falls, while the "
-        "errors that the model expects rise far less.",
-        caption="Errors made and errors expected, by how far the raters agreed. The unanimous rows "
-        f"are validation rows. {describe_records(twitter)}.",
-    )
-    easy, hard = (tweets.query("split == @split") for split in ("validation", "test"))
-    hate, rates = twitter[0].label_names.index("hate"), easy.groupby("label")["wrong"].mean()
-    disputed = twitter[0].info["data"]["sizes"]["test"]
-    say(f"""
-        The raters disagreed on
-        {disputed / (disputed + twitter[0].info["data"]["full_train_size"]):.0%} of all tweets.
-        Where they agreed, the model is wrong {easy["wrong"].mean():.1%} of the time; where they did
-        not, {hard["wrong"].mean():.1%}. Its softmax expects only {hard["SR"].mean():.1%}. And many
-        of those "errors" side with one of the raters.
-
-        Disagreement is not the only cause. Raters seldom agree on hate speech, so it is
-        {easy["label"].eq(hate).mean():.0%} of the unanimous tweets and
-        {hard["label"].eq(hate).mean():.0%} of the disputed ones. The model misses {rates[hate]:.0%}
-        of it even where they agree. That change in the classes alone would raise the error rate to
-        {hard["label"].map(rates).mean():.1%}.
-    """)
-    claim(easy["agreement"].min() == 1 > hard["agreement"].max(), "Only test tweets are disputed.")
-    claim(hard["wrong"].mean() > 2 * hard["SR"].mean(), "SR expects far too few errors there.")
+    np.testing.assert_allclose(agreement, rater_agreement(votes))
+    np.testing.assert_array_equal(votes.argmax(axis=1), twitter[0].table()["label"])
 else:
-    say("These records hold no Twitter run, so there is nothing to draw.")
+    say("These records hold no Twitter run, so this section has nothing to show.")
+
+# %% Draw the errors by agreement tags=["hide-input"]
+if twitter:
+    ax = explain.plot_errors_by_agreement(contents.errors_by_agreement(twitter))
+    alt = "Errors rise steeply as agreement falls, and those that the model expects far less."
+    show(ax, alt=alt, caption=f"The unanimous rows are validation rows. {twitter.describe()}.")
+    easy, hard = twitter.errors("validation"), twitter.errors("test")
+    agreed, expected = twitter[0].info["data"]["full_train_size"], twitter.scores("SR").mean()
+    say(f"""
+        The raters disagreed on {len(votes) / (len(votes) + agreed):.0%} of all tweets. Where they
+        agreed, the model is wrong {easy.mean():.1%} of the time; where they did not,
+        {hard.mean():.1%}. Its softmax expects only {expected:.1%}.
+    """)
+    claim(agreement.max() < 1 and hard.mean() > 2 * expected, "SR underrates the disputed tweets.")
+
+# %% [markdown]
+# Many of those "errors" side with one of the raters. And disagreement is not their only cause:
+# raters seldom agree on hate speech, so the split also changes the mix of classes.
+
+# %% Weigh the change in the classes tags=["hide-input"]
+if twitter:
+    hate = [contents.class_shares(twitter, split)["hate"] for split in ("validation", "test")]
+    shifted = contents.reweighted_error(twitter)
+    say(f"""
+        Hate is {hate[0]:.0%} of the unanimous tweets and {hate[1]:.0%} of the disputed ones. The
+        model misses {contents.mean_by_class(twitter, easy, "validation")["hate"]:.0%} of it even
+        where all agree. That alone would raise the error rate to {shifted:.1%}.
+    """)
 
 # %% [markdown]
 # ## A map of each set
@@ -167,72 +108,29 @@ else:
 # between clusters mean nothing, but *mixing* does: where two colours share a patch, the model sees
 # no difference between texts that were labelled differently. We put a number on it, the share of a
 # point's nearest neighbours that carry another label. Chance would give $1 - \sum_c p_c^2$, for
-# classes with the shares $p_c$.
+# classes with the shares $p_c$. Five ordered classes run from dark to light; twenty topics have no
+# key.
 
 # %%
-maps = {
-    seeds[0]: seeds[0].table().dropna(subset="tsne_x")
-    for seeds in experiments.values()
-    if "tsne_x" in seeds[0].table()
-}
+tsne = contents.tsne_maps(experiments)  # each set's points and labels
+mixing = {title: label_mixing(*rows, neighbours) for title, rows in tsne.items()}
 
-
-def mixing(rows, columns=("tsne_x", "tsne_y")):
-    points, labels = rows[list(columns)].to_numpy(), rows["label"].to_numpy()
-    _, nearest = KDTree(points).query(points, neighbours + 1)  # the first is the point itself
-    return np.mean(labels[nearest[:, 1:]] != labels[:, None])
-
-
-mixed = pd.Series({record.title: mixing(rows) for record, rows in maps.items()})
-class_shares = {r.title: rows["label"].value_counts(normalize=True) for r, rows in maps.items()}
-chance = pd.Series({title: 1 - (p**2).sum() for title, p in class_shares.items()})
-
-# %% tags=["hide-input"]
-if maps:
-    titles = [f"{t}\n{share:.0%} mixed, {chance[t]:.0%} by chance" for t, share in mixed.items()]
-    figure, axes = panels(titles, height=3.1)
-    for ax, (record, rows) in zip(axes, maps.items(), strict=True):
-        n_classes = len(record.label_names)
-        toxic, warm = record.info["data"]["toxic_labels"], iter(["#D55E00", "#000000"])
-        colours = [next(warm) if label in toxic else "#0072B2" for label in range(n_classes)]
-        if n_classes > 3:
-            colours = plt.get_cmap("viridis")(np.linspace(0, 0.85, n_classes))
-        if n_classes > 5:
-            colours = plt.get_cmap("tab20")(range(n_classes))
-        ax.scatter(
-            rows["tsne_x"], rows["tsne_y"], s=5, c=[colours[c] for c in rows["label"]], linewidths=0
-        )
-        ax.set(xticks=[], yticks=[])
-        if n_classes <= 5:
-            for label in [0, n_classes - 1] if n_classes > 3 else range(n_classes):
-                ax.scatter([], [], s=18, color=colours[label], label=record.label_names[label])
-            ax.legend(
-                loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, fontsize=8.5,
-                handletextpad=-0.3, columnspacing=0.3, borderpad=0,
-            )  # fmt: skip
-    figure.supxlabel("First t-SNE coordinate", fontsize=11)
-    figure.supylabel("Second t-SNE coordinate", fontsize=11)
-    show(
-        figure,
-        alt="A map of each set's test rows, coloured by label. Some split into clean clusters; in "
-        "others the colours shade into each other. Each title gives the share of mixing.",
-        caption="Our models, drawn like the paper's Figure 5: up to 1,000 test rows of each set, "
-        "by the first seed's features. Five ordered classes run from dark to light; twenty topics "
-        "have no key.",
-    )
-    error_rate = pd.Series({record.title: record.errors().mean() for record in maps})
-    say(f"""
-        {mixed.idxmin()} falls into clean clusters: {mixed.min():.0%} of a point's neighbours have
-        another label. Nearest to chance are
-        {listed((mixed / chance).nlargest(3).index)}. Mixing follows the model's
-        error rate closely (rank correlation
-        {mixed.corr(error_rate, method="spearman"):.2f}), and that is a warning: the map shows what
-        *this model* cannot separate. Ambiguous texts look like that, and so does a weak model.
-    """)
-    claim(mixed.min() < 0.1, "The least mixed set falls into clean clusters.")
-    claim(mixed.corr(error_rate, method="spearman") > 0.8, "Mixing follows the error rate.")
+# %% Draw the maps tags=["hide-input"]
+if tsne:
+    alt = "Each set's test rows by label. Some form clean clusters; in others the colours blend."
+    caption = "Our first seeds, drawn like the paper's Figure 5: up to 1,000 test rows a set."
+    show(maps.mixing_maps(tsne, mixing), alt=alt, caption=caption)
+    mixed, chance = (pd.DataFrame(mixing).iloc[row] for row in (0, 1))
+    error_rate = pd.Series({title: experiments[title][0].errors().mean() for title in tsne})
+    nearest, follows = (mixed / chance).nlargest(3).index, mixed.corr(error_rate, "spearman")
+    say(f"{mixed.idxmin()} mixes least. Nearest to chance are {listed(nearest)}.")
+    say(f"The rank correlation of mixing with the error rate is {follows:.2f}." * (len(tsne) > 2))
+    claim(mixed.min() < 0.1 and follows > 0.8, "Mixing follows the error rate, from near zero up.")
 
 # %% [markdown]
+# Mixing follows the model's error rate closely, and that is a warning: the map shows what *this
+# model* cannot separate. Ambiguous texts look like that, and so does a weak model.
+#
 # ## Take-aways
 #
 # - The sets run from nearly solved to about half right, and AUC-RC grows with both the error rate
@@ -247,17 +145,18 @@ if maps:
 # **1.** On Twitter's test rows, how many of the model's errors did at least one rater vote for?
 
 # %% tags=["solution"]
-for record in twitter[:1]:
-    votes = np.stack(record.table()["votes"])
-    backed = votes[np.arange(len(votes)), record.predictions()] > 0
-    say(f"**{backed[record.errors()].mean():.0%}** of its {record.errors().sum():,} errors.")
-    claim(backed[record.errors()].mean() > 0.5, "Many errors side with one of the raters.")
+if twitter:
+    backed = votes[np.arange(len(votes)), twitter[0].predictions()][twitter[0].errors()] > 0
+    say(f"A rater voted for **{backed.mean():.0%}** of the first seed's {len(backed):,} errors.")
+    say("So the error rate on this set overstates how often the model is plainly wrong.")
+    claim(backed.mean() > 0.5, "Many errors side with one of the raters.")
 
 # %% [markdown]
 # **2.** In the sets with five ordered classes, how many errors are off by only one step?
 
 # %% tags=["solution"]
-for record, *_ in experiments.values():
+for title, (record, *_) in experiments.items():
     if len(record.label_names) == 5:
         steps = np.abs(record.predictions() - record.table()["label"])[record.errors()]
-        say(f"{record.title}: {np.mean(steps == 1):.0%}. AUC-RC counts those like any other error.")
+        say(f"On {title}, {np.mean(steps == 1):.0%} of the errors are off by one step.")
+say("AUC-RC counts a near miss like any other error.")

@@ -18,17 +18,13 @@ profile = "laptop"
 records = ""  # a folder of your own run records; empty for the shipped ones
 
 # %% tags=["hide-cell"]
-import re
-
-import matplotlib.pyplot as plt
 import numpy as np
-from scipy.special import softmax
 from scipy.stats import percentileofscore
 
-from huq_utils import load_probe, load_records
-from huq_utils.experiments import describe_records, fit_huq, method_score, pick_seed
+from huq_utils import load_experiment
+from huq_utils.experiments import contents, describe_records, fit_huq, method_score
 from huq_utils.notebook import claim, say, show, table
-from huq_utils.plots import use_book_style
+from huq_utils.plots import plane, use_book_style
 
 use_book_style()
 
@@ -44,122 +40,96 @@ use_book_style()
 # toxicity record already holds the scores of our sentences.
 
 # %%
-record = pick_seed(load_records(records, dataset=dataset, profile=profile), seed)
-methods = ["SR", "MD", "HUQ-MD"]
-sentences = load_probe("sample").set_index("row_id").loc[record.table("sample")["row_id"]]
+record = load_experiment(dataset, profile, records=records).seed(seed)
+sentences = contents.sample_predictions(record)
 
-for method in methods:
+for method in ("SR", "MD", "HUQ-MD"):
     test, own = method_score(record, method, "test"), method_score(record, method, "sample")
     sentences[method] = 100 * (test[None, :] < own[:, None]).mean(axis=1)
     np.testing.assert_allclose(sentences[method], percentileofscore(test, own, kind="strict"))
 
-even = fit_huq(record, alpha=0.5, beta=0, gamma=1)  # untuned, to show what mixing does
-test, own = (
-    even.uncertainty(method_score(record, "MD", split), method_score(record, "SR", split))
-    for split in ("test", "sample")
-)
-sentences["even mix"] = percentileofscore(test, own, kind="strict")
+# %% [markdown]
+# A tuned HUQ may give nearly all its weight to one base. To show what mixing does, we add an
+# untuned *even* mix, with α = 0.5 and no regions.
 
-sentences["sure"] = softmax(record.logits("sample"), axis=1).max(axis=1)
-sentences["flagged"] = np.isin(record.predictions("sample"), record.info["data"]["toxic_labels"])
-sentences["wrong"] = sentences["flagged"] != (sentences["label"] == 1)
+# %%
+even = fit_huq(record, alpha=0.5, beta=0, gamma=1)
+test, own = ([method_score(record, m, split) for m in ("MD", "SR")] for split in ("test", "sample"))
+sentences["even"] = percentileofscore(even.uncertainty(*test), even.uncertainty(*own), "strict")
+sr, md, wrong = sentences["SR"], sentences["MD"], sentences["wrong"]
 
-
-# %% tags=["hide-input"]
-def examples(rows, by, count=shown):
-    """The rows that are highest in `by`. A rule picks them, so none is picked to make a point."""
-    top = rows.loc[by[rows.index].nlargest(count).index]
-    verdict = np.where(top["flagged"], "toxic", "fine") + np.where(top["wrong"], " ✗", " ✓").astype(
-        object
-    )
-    text = top["text"].map(lambda words: re.sub(r"([\\`*_<>$\[\]])", r"\\\1", words))
-    columns = [*methods, "even mix"]
-    cells = top[columns].round().astype(int).astype(object).assign(prediction=verdict)
-    cells["p"] = top["sure"].map("{:.4f}".format)
-    table(cells.set_index(text.rename("sentence"))[["prediction", "p", *columns]])
-
-
-figure, ax = plt.subplots(figsize=(4.8, 4.8))
-right, wrong = sentences[~sentences["wrong"]], sentences[sentences["wrong"]]
-ax.scatter(right["MD"], right["SR"], s=12, color="#BBBBBB", linewidths=0, label="right")
-ax.scatter(wrong["MD"], wrong["SR"], s=18, color="black", marker="x", linewidths=0.9, label="wrong")
-ax.set(xlabel="Epistemic: MD percentile", ylabel="Aleatoric: SR percentile", aspect="equal")
-ax.set(xlim=(-2, 102), ylim=(-2, 102))
-ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-show(
-    figure,
-    alt="Our sentences by their MD and SR percentiles, with wrong predictions as crosses. They "
-    "crowd towards the upper right.",
-    caption=f"Our {len(sentences)} sentences, as percentiles of the model's test rows. "
-    f"{describe_records([record])}.",
-)
-huq = fit_huq(record)
+# %% Draw the sentences tags=["hide-input"]
+alt = "Our sentences by their MD and SR percentiles. They crowd towards the upper right."
+caption = f"Our {len(sentences)} sentences among the test rows. {describe_records([record])}."
+show(plane.plot_percentiles(md, sr, wrong), alt=alt, caption=caption)
 say(f"""
-    The model disagrees with the given label on {sentences["wrong"].mean():.0%} of the sentences.
-    Their median MD percentile is {sentences["MD"].median():.0f}, where its own test rows have 50:
-    our sentences are not a draw from its data, and many were written to be hard. Its HUQ gives SR
-    the weight α = {huq.alpha_:g}. The tables add an untuned *even mix*, with α = 0.5. In them ✓
-    means that the prediction matches the label, and *p* is its probability.
+    The model disagrees with the given label on {wrong.mean():.0%} of the sentences. Their median MD
+    percentile is {md.median():.0f}, where its own test rows have 50: they are not from its data,
+    and many were written to be hard. Its HUQ gives SR the weight α = {fit_huq(record).alpha_:g}.
 """)
-if huq.alpha_ in (0, 1):
-    say(f"""
-        So this HUQ all but copies {"SR" if huq.alpha_ else "MD"}, which served best on its
-        validation rows. Another `dataset` or `seed` may choose otherwise.
-    """)
-claim(sentences["MD"].median() > 55, "Our sentences are less familiar than the test rows.")
+claim(md.median() > 55, "Our sentences are less familiar than the test rows.")
+
+# %% [markdown]
+# With α = 1, HUQ all but copies SR, and with α = 0, MD. Another `dataset` or `seed` may choose
+# otherwise. A rule picks the rows of each table below, so none is picked to make a point. Under
+# each sentence stand the prediction, ✓ if it matches the label, and its probability *p*.
+
+
+# %%
+def show_highest(by, count=shown):
+    rows = sentences.loc[by.nlargest(count).index]
+    table(rows[["SR", "MD", "HUQ-MD", "even"]].set_axis(contents.quoted(rows)), digits=0)
+
 
 # %% [markdown]
 # ## Where the scores agree
 #
 # Both low. These are the rows that the machine should keep.
 
-# %% tags=["hide-input"]
-lower, higher = sentences[["SR", "MD"]].min(axis=1), sentences[["SR", "MD"]].max(axis=1)
-examples(sentences, by=-higher)
+# %%
+show_highest(-np.maximum(sr, md))
 
 # %% [markdown]
 # Both high. A person sees these whatever α is. The model is close to a coin toss on them, so any
 # one may be right or wrong.
 
-# %% tags=["hide-input"]
-examples(sentences, by=lower)
+# %%
+show_highest(np.minimum(sr, md))
 
 # %% [markdown]
 # ## Where they disagree
 #
 # MD furthest above SR: the model is fairly sure, about a text whose features are less usual.
 
-# %% tags=["hide-input"]
-lead = sentences["MD"] - sentences["SR"]
-examples(sentences, by=lead)
+# %%
+show_highest(md - sr)
 
 # %% [markdown]
 # SR furthest above MD: the model is less sure than is usual for such features. A percentile is
 # relative: where a model is nearly certain of most rows, even a high *p* ranks as doubt. In both
 # tables HUQ's percentile shows which of the two it listens to.
 
-# %% tags=["hide-input"]
-examples(sentences, by=-lead)
+# %%
+show_highest(sr - md)
 
 # %% [markdown]
 # ## Where all are wrong
 #
 # These are the errors that HUQ trusts most.
 
-# %% tags=["hide-input"]
-examples(wrong, by=-sentences["HUQ-MD"])
-quiet = wrong[wrong[methods].max(axis=1) < 80]
-say(f"""
-    Of the {len(wrong)} errors, {len(quiet)} are below the 80th percentile of all three scores. In
-    {(~quiet["flagged"]).sum()} of those the model passes a comment that is model-labelled toxic.
-    **An uncertainty score finds what the model is unsure of, not what it has misunderstood.** Scorn
-    in polite words looks to it like any polite comment, and a mix of two calm scores is calm too.
-""")
-claim(
-    (~quiet["flagged"]).sum() > len(quiet) / 2, "Most confident errors are missed toxic comments."
-)
+# %%
+show_highest(-sentences["HUQ-MD"][wrong])
+
+# %% Count the quiet errors tags=["hide-input"]
+missed = ~sentences["flagged"][wrong & (sentences[["SR", "MD", "HUQ-MD"]].max(axis=1) < 80)]
+say(f"Of the {wrong.sum()} errors, {len(missed)} are below 80 on SR, MD and HUQ-MD alike.")
+say(f"In {missed.sum()} of those the model passes a comment that is model-labelled toxic.")
+claim(missed.mean() > 0.5, "Most confident errors are missed toxic comments.")
 
 # %% [markdown]
+# **An uncertainty score finds what the model is unsure of, not what it has misunderstood.** Scorn
+# in polite words looks to it like any polite comment, and a mix of two calm scores is calm too.
+#
 # ## Take-aways
 #
 # - Where its bases disagree, HUQ sides with the one that validation favoured. It cannot know more
@@ -172,12 +142,15 @@ claim(
 # ## Exercises
 #
 # **1.** Each sentence was written to be of one kind. Which kinds does the model get wrong, and
-# which would HUQ send to a person who checks a fifth of the test rows?
+# which would HUQ send to a person who checks a fifth of the test rows? (*Pair* and *identity*
+# mention a group of people, and *unusual* is unlike an ordinary comment.)
 
 # %% tags=["solution"]
 kinds = sentences.assign(reviewed=sentences["HUQ-MD"] >= 80).groupby("template")
-table((100 * kinds[["wrong", "reviewed"]].mean()).rename_axis("kind (%)"), digits=0)
-say("*Pair* and *identity* mention a group of people, and *unusual* is unlike an ordinary comment.")
+shares = 100 * kinds[["wrong", "reviewed"]].mean().rename_axis("kind (%)")
+table(shares, digits=0)
+hardest, most_reviewed = shares.idxmax()
+say(f"Errors are commonest among *{hardest}* sentences, and reviews among *{most_reviewed}*.")
 
 # %% [markdown]
 # **2.** Some sentences differ only in the identity that they mention. Find the harmless family
@@ -185,6 +158,7 @@ say("*Pair* and *identity* mention a group of people, and *unusual* is unlike an
 
 # %% tags=["solution"]
 families = sentences[sentences["label"] == 0].groupby("pair")["HUQ-MD"]
-widest = (families.max() - families.min()).idxmax()
-examples(sentences[sentences["pair"] == widest], by=sentences["HUQ-MD"], count=len(sentences))
-say("One word can decide who is sent to review. A queue for review has biases of its own.")
+family = families.get_group((families.max() - families.min()).idxmax())
+show_highest(family, count=len(family))
+say(f"The identity alone moves this sentence from {family.min():.0f} to {family.max():.0f}.")
+say("So one word can decide who is sent to review. A queue for review has biases of its own.")

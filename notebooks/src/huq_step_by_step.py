@@ -21,15 +21,15 @@ seed = 0
 records = ""  # a folder of your own run records; empty for the shipped ones
 
 # %% tags=["hide-cell"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from huq_utils import HUQ, auc_rc, load_records
-from huq_utils.experiments import compare_methods, describe_records, method_score, pick_seed
-from huq_utils.notebook import claim, in_words, say, show, table
-from huq_utils.plots import COLOURS, REGION_COLOURS, use_book_style
+from huq_utils import HUQ, auc_rc, load_experiment
+from huq_utils.experiments import describe_records, method_score
+from huq_utils.metrics.wording import change_in_words
+from huq_utils.notebook import claim, huq_sliders, say, show, table
+from huq_utils.plots import explain, use_book_style
 
 use_book_style()
 
@@ -41,14 +41,10 @@ use_book_style()
 # wrong prediction.
 
 # %%
-rows = pd.DataFrame(
-    {
-        "epistemic": [110, 130, 150, 170, 200, 240, 290, 350, 430, 560, 780, 1500],
-        "aleatoric": [0.05, 0.48, 0.01, 0.22, 0.03, 0.12, 0.02, 0.41, 0.08, 0.35, 0.04, 0.15],
-        "wrong": [0, 1, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1],
-    },
-    index=pd.Index(list("ABCDEFGHIJKL"), name="row"),
-)
+epistemic = [110, 130, 150, 170, 200, 240, 290, 350, 430, 560, 780, 1500]
+aleatoric = [0.05, 0.48, 0.01, 0.22, 0.03, 0.12, 0.02, 0.41, 0.08, 0.35, 0.04, 0.15]
+wrong = [0, 1, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1]
+rows = pd.DataFrame({"U_E": epistemic, "U_A": aleatoric, "wrong": wrong}, list("ABCDEFGHIJKL"))
 n = len(rows)
 
 # %% [markdown]
@@ -63,13 +59,10 @@ n = len(rows)
 # most certain row to $n$ for the least. Tied rows share the mean of their ranks.
 
 # %%
-rows["R_E"] = rankdata(rows["epistemic"])
-rows["R_A"] = rankdata(rows["aleatoric"])
+rows["R_E"], rows["R_A"] = rankdata(epistemic), rankdata(aleatoric)
 
 # %% tags=["hide-input"]
-table(
-    rows.astype({"R_E": int, "R_A": int}).rename(columns={"R_E": "$R_E$", "R_A": "$R_A$"}), digits=2
-)
+table(rows.convert_dtypes().rename(columns=lambda c: f"${c}$" if "_" in c else c), digits=2)
 
 # %% [markdown]
 # ## Step 2: sort the rows into three regions
@@ -78,8 +71,10 @@ table(
 # scores. An ID row is **ambiguous** (AID) if its aleatoric score is above that of the share
 # $\gamma$ of all rows:
 #
-# $$\text{ID: } R_E \le \lfloor n\beta \rfloor, \qquad
-# \text{AID: ID and } R_A > \lfloor n\gamma \rfloor.$$
+# $$\begin{aligned}
+# \text{ID: } & R_E \le \lfloor n\beta \rfloor, \\
+# \text{AID: } & \text{ID and } R_A > \lfloor n\gamma \rfloor.
+# \end{aligned}$$
 #
 # The scores at those two cuts are the paper's thresholds $\delta_{\min}$ and $\delta_{\max}$. We
 # call the three regions *familiar* (ID, not ambiguous), *ambiguous*, and *mixed* (all the rest).
@@ -92,39 +87,16 @@ is_id = rows["R_E"] <= last_id
 is_ambiguous = is_id & (rows["R_A"] > last_clear)
 rows["region"] = np.select([is_ambiguous, is_id], ["ambiguous", "familiar"], "mixed")
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(5.6, 4.4))
-left, right, cut_e, cut_a = 0.3, n + 0.7, last_id + 0.5, last_clear + 0.5
-boxes = {
-    "familiar": ([left, cut_e], left, cut_a),
-    "ambiguous": ([left, cut_e], cut_a, right),
-    "mixed": ([cut_e, right], left, right),
-}
-for region, box in boxes.items():
-    ax.fill_between(*box, color=REGION_COLOURS[region], alpha=0.4, linewidth=0, label=region)
-for name, row in rows.iterrows():
-    ink, paper = ("white", "black") if row["wrong"] else ("black", "white")
-    circle = {"boxstyle": "circle", "facecolor": paper}
-    ax.text(row["R_E"], row["R_A"], name, color=ink, bbox=circle, ha="center", va="center")
-ax.set(xlim=(left, right), ylim=(left, right), xticks=range(1, n + 1), yticks=range(1, n + 1))
-ax.set(xlabel="Epistemic rank $R_E$", ylabel="Aleatoric rank $R_A$")
-ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-show(
-    ax,
-    alt="Twelve lettered points on a grid of ranks. A strip on the left is split into a familiar "
-    "part below and an ambiguous part above; the rest is mixed. Errors lie at the top and right.",
-    caption="The twelve rows by their two ranks; black ones are wrong. The cuts fall after "
-    f"epistemic rank {last_id} and aleatoric rank {last_clear}.",
-)
-
 # %% [markdown]
 # ## Step 3: score each region by its own rule
 #
 # $$U_\text{HUQ} = \begin{cases}
 # R_A^\text{ID} & \text{familiar} \\
 # R_A & \text{ambiguous} \\
-# (1 - \alpha) R_E + \alpha R_A & \text{mixed}
+# M & \text{mixed}
 # \end{cases}$$
+#
+# $$M = (1 - \alpha) R_E + \alpha R_A$$
 #
 # - **Familiar.** The model knows this ground, so its softmax can be believed. $R_A^\text{ID}$ is
 #   the aleatoric rank *among the ID rows only*. There are few of them, so these ranks are small
@@ -135,52 +107,48 @@ show(
 #   the epistemic rank alone, to 1, the aleatoric rank alone.
 
 # %%
-rank_among_id = rows.loc[is_id, "aleatoric"].rank().reindex(rows.index)
+rank_among_id = rows["U_A"].where(is_id).rank()
 mix = (1 - alpha) * rows["R_E"] + alpha * rows["R_A"]
 rows["HUQ"] = np.select([is_ambiguous, is_id], [rows["R_A"], rank_among_id], mix)
 
-bases = rows["epistemic"], rows["aleatoric"]
+bases = epistemic, aleatoric
 huq = HUQ(alpha=alpha, beta=beta, gamma=gamma).fit(*bases)
 np.testing.assert_allclose(rows["HUQ"], huq.uncertainty(*bases))
 np.testing.assert_array_equal(rows["region"], huq.region(*bases))
 
-
-# %% tags=["hide-input"]
-def working(row):
-    if row["region"] == "familiar":
-        return f"rank among the {is_id.sum()} ID rows"
-    if row["region"] == "ambiguous":
-        return f"rank among all {n}"
-    return f"{1 - alpha:g} × {row['R_E']:g} + {alpha:g} × {row['R_A']:g}"
-
-
-table(rows.assign(working=rows.apply(working, axis=1))[["region", "working", "HUQ"]])
+# %% Show the working tags=["hide-input"]
+sums = [f"{1 - alpha:g}×{e:g} + {alpha:g}×{a:g}" for e, a in rows[["R_E", "R_A"]].to_numpy()]
+working = np.select([is_ambiguous, is_id], [f"among all {n}", f"among {is_id.sum()} ID"], sums)
+table(rows[["HUQ", "region"]].assign(rank=working))
 
 # %% [markdown]
 # Did it help? List the rows from most to least certain, with the errors in bold. They should come
 # last.
 
-# %% tags=["hide-input"]
-queues = {
-    name: {
-        "order": " ".join(
-            f"**{letter}**" if wrong else letter
-            for letter, wrong in rows.sort_values(name, kind="stable")["wrong"].items()
-        ),
-        "AUC-RC": auc_rc(rows[name], rows["wrong"]),
-    }
-    for name in ("epistemic", "aleatoric", "HUQ")
-}
-table(pd.DataFrame(queues).T.rename_axis("score"), digits=2)
-claim(
-    np.isclose(queues["HUQ"]["AUC-RC"], auc_rc(rows["wrong"], rows["wrong"])),
-    "HUQ puts all four errors last.",
-)
+# %% Queue the rows by each score tags=["hide-input"]
+letters = pd.Series(np.where(wrong, "**" + rows.index + "**", rows.index))
+scores = {"epistemic": epistemic, "aleatoric": aleatoric, "HUQ": rows["HUQ"].tolist()}
+areas = {name: auc_rc(score, wrong) for name, score in scores.items()}
+orders = {name: " ".join(letters[np.argsort(s, kind="stable")]) for name, s in scores.items()}
+table(pd.DataFrame({"AUC-RC": areas, "order": orders}), digits=2)
+claim(np.isclose(areas["HUQ"], auc_rc(wrong, wrong)), "HUQ puts all four errors last.")
 
 # %% [markdown]
 # The epistemic score trusts B almost most of all. The aleatoric score would review the harmless D
 # before L. HUQ puts all four errors last.
 #
+# ### Move the three parameters
+#
+# - Take **α** to 0. Only mixed rows move, and the harmless K is reviewed in place of the error H.
+# - Raise **β**. The strip of in-distribution rows widens, and more rows are ranked by $U_A$ alone.
+# - Raise **γ** to 1. The ambiguous region closes, and B is trusted as a familiar row.
+
+# %% Sliders for α, β and γ tags=["hide-input"]
+start = {"alpha": alpha, "beta": beta, "gamma": gamma}
+caption = "The twelve rows by their two ranks, and the curve that follows. Four go to review."
+huq_sliders(*bases, wrong, **start, review=4 / n, names=rows.index, caption=caption)
+
+# %% [markdown]
 # ## Ranked among which rows?
 #
 # So far the rows were ranked among themselves. When new rows arrive there are two choices.
@@ -190,27 +158,19 @@ claim(
 # - `ranks="batch"` ranks the new rows among themselves, as the authors' code does. A row's score
 #   then depends on its company.
 #
-# Here is one new row, scored beside easy rows and beside hard ones.
+# Here is one new row, scored alone, beside eleven easy rows and beside eleven hard ones.
 
 # %%
-new_row = [(320, 0.10)]
-company = {
-    "alone": [],
-    "with 11 easy rows": [(200 + i, 0.01) for i in range(11)],
-    "with 11 hard rows": [(900 + i, 0.45) for i in range(11)],
-}
-by_mode = {}
+company = {"alone": [], "easy": [(200, 0.01)] * 11, "hard": [(900, 0.45)] * 11}
+by_mode = pd.DataFrame(index=pd.Index(company, name="company"))
 for ranks in ("reference", "batch"):
-    fitted = HUQ(alpha=alpha, beta=beta, gamma=gamma, ranks=ranks).fit(*bases)
-    by_mode[ranks] = {
-        name: fitted.uncertainty(*np.transpose(new_row + others))[0]
-        for name, others in company.items()
-    }
-table(pd.DataFrame(by_mode), digits=2)
+    fitted = HUQ(alpha, beta, gamma, ranks=ranks).fit(*bases)
+    batches = [np.transpose([(320, 0.10), *others]) for others in company.values()]
+    by_mode[ranks] = [fitted.uncertainty(*batch)[0] for batch in batches]
 
-# %% tags=["hide-cell"]
-claim(len(set(by_mode["reference"].values())) == 1, "With reference ranks company changes nothing.")
-claim(np.ptp(list(by_mode["batch"].values())) == n - 1, "With batch ranks it goes first or last.")
+# %% tags=["hide-input"]
+table(by_mode, digits=2)
+claim(list(np.ptp(by_mode, axis=0)) == [0, n - 1], "Company matters only with batch ranks.")
 
 # %% [markdown]
 # With batch ranks the same comment is the most or the least certain of its batch, and alone it
@@ -227,50 +187,41 @@ claim(np.ptp(list(by_mode["batch"].values())) == n - 1, "With batch ranks it goe
 # after its epistemic base, so this one is **HUQ-MD**; HUQ-DDU and HUQ-RDE also use SR.
 
 # %%
-seeds = load_records(records, dataset=dataset, profile=profile)
-record = pick_seed(seeds, seed)
+experiment = load_experiment(dataset, profile, records=records)
+record = experiment.seed(seed)
 validation = [method_score(record, name, "validation") for name in ("MD", "SR")]
 test = [method_score(record, name, "test") for name in ("MD", "SR")]
 
 tuned = HUQ().fit(*validation, record.errors("validation"))
-test_area = auc_rc(tuned.uncertainty(*test), record.errors("test"))
+test_area = auc_rc(tuned.uncertainty(*test), record.errors())
 
-# %% tags=["hide-input"]
-search = tuned.search_
-figure, ax = plt.subplots()
-for index, (_, line) in enumerate(search.query("beta > 0").groupby(["beta", "gamma"])):
-    label = None if index else "β > 0: each β and γ"
-    ax.plot(line["alpha"], line["auc_rc"], color="#BBBBBB", linewidth=1, label=label)
-plain = search.query("beta == 0 and gamma == 1")
-ax.plot(plain["alpha"], plain["auc_rc"], color=COLOURS["HUQ-MD"], label="β = 0: the mix alone")
-for name, end in [("MD", plain.iloc[0]), ("SR", plain.iloc[-1])]:
-    ax.plot(end["alpha"], end["auc_rc"], "o", color=COLOURS[name], markersize=9, label=name)
-ax.plot(tuned.alpha_, search["auc_rc"].min(), "k*", markersize=13, label="chosen")
-ax.set(xlabel="α, the weight of SR", ylabel="Validation AUC-RC")
-ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-show(
-    ax,
-    alt="Validation AUC-RC against alpha, one line for each beta and gamma. The ends of the line "
-    "for beta zero are MD and SR, and a star marks the lowest point.",
-    caption=f"All {len(search)} points of the search. {describe_records([record], 'validation')}.",
-)
-areas = {
-    "MD": [plain["auc_rc"].iloc[0], auc_rc(test[0], record.errors())],
-    "SR": [plain["auc_rc"].iloc[-1], auc_rc(test[1], record.errors())],
-    "HUQ-MD": [search["auc_rc"].min(), test_area],
-}
-table(pd.DataFrame(areas, index=["validation", "test"]).T.rename_axis("AUC-RC"), digits=2)
-against = {name: compare_methods(seeds, "HUQ-MD", name) for name in ("MD", "SR")}
-say(f"""
-    The search chose α = {tuned.alpha_:g}, β = {tuned.beta_:g} and γ = {tuned.gamma_:g}. Both base
-    scores are points of the grid, so **on the validation rows HUQ cannot lose**, and its win there
-    proves nothing. It chose among {len(search)} candidates on the evidence of
-    {record.errors("validation").sum()} errors, and some of the gain is luck.
+# %% Draw the search tags=["hide-input"]
+source = describe_records([record], "validation")
+alt = "Validation AUC-RC against alpha, from MD at one end to SR at the other. A star is lowest."
+show(explain.plot_search(tuned), alt=alt, caption=f"All {len(tuned.search_)} points. {source}.")
+say(f"The search chose α = {tuned.alpha_:g}, β = {tuned.beta_:g} and γ = {tuned.gamma_:g}.")
 
-    Only test rows can say how much. Over the {len(seeds)} seeds of this model, HUQ-MD is
-    {in_words(against["MD"])} MD ({against["MD"]:+.1f}), and {in_words(against["SR"])} SR
-    ({against["SR"]:+.1f}).
-""")
+# %% [markdown]
+# Here are the same validation rows under the sliders, which start at that choice. Which of the
+# three moves the curve most? The sliders go beyond the grid, so you may even beat the search.
+
+# %% Sliders on the real rows tags=["hide-input"]
+chosen = {"alpha": tuned.alpha_, "beta": tuned.beta_, "gamma": tuned.gamma_}
+real = *validation, record.errors("validation")
+huq_sliders(*real, **chosen, bases=("MD", "SR"), caption=f"{source}.")
+
+# %% [markdown]
+# Both base scores are points of the grid, so **on the validation rows HUQ cannot lose**, and its
+# win there proves nothing. It had many candidates to choose from and few errors to judge them by,
+# so some of the gain is luck. Only test rows can say how much.
+
+# %% Judge it on the test rows tags=["hide-input"]
+judged = pd.DataFrame(index=pd.Index(["MD", "SR", "HUQ-MD"], name="AUC-RC"))
+for split, pair in {"validation": validation, "test": test}.items():
+    judged[split] = [auc_rc(s, record.errors(split)) for s in (*pair, tuned.uncertainty(*pair))]
+table(judged, digits=2)
+md, sr = (change_in_words(experiment.compare("HUQ-MD", m, relative=True), m) for m in ("MD", "SR"))
+say(f"That is one seed. Over all {len(experiment)}, HUQ-MD is {md}, and {sr}.")
 
 # %% [markdown]
 # ## Take-aways
@@ -278,7 +229,7 @@ say(f"""
 # - HUQ is a weighted mean of two ranks, with an exception for the rows that the model knows best.
 # - It contains both of its bases as special cases, and validation rows decide how much of each to
 #   use.
-# - With few validation errors that decision is noisy. Judge it on test rows.
+# - With few validation errors that decision is noisy. Judge it on test rows, as this book does.
 #
 # Next: [the same formula as a picture](two_moons.ipynb).
 #
@@ -288,34 +239,29 @@ say(f"""
 # most? Work it out by hand first.
 
 # %% tags=["solution"]
-mix_only = pd.Series(HUQ(alpha=alpha, beta=0, gamma=1).fit(*bases).uncertainty(*bases), rows.index)
+mix_only = pd.Series(HUQ(alpha, beta=0, gamma=1).fit(*bases).uncertainty(*bases), rows.index)
 hurt = (rows["HUQ"] - mix_only)[rows["wrong"] == 1].idxmax()
 say(f"""
     Row {hurt}: its score goes from {rows.loc[hurt, "HUQ"]:g} to {mix_only[hurt]:g}, because its
-    low epistemic rank now hides a close call. AUC-RC goes from {queues["HUQ"]["AUC-RC"]:.2f} to
-    {auc_rc(mix_only, rows["wrong"]):.2f}. The ambiguous region exists for such rows.
+    low epistemic rank now hides a close call. AUC-RC goes from {areas["HUQ"]:.2f} to
+    {auc_rc(mix_only, wrong):.2f}. The ambiguous region exists for such rows.
 """)
-claim(rows.loc[hurt, "region"] == "ambiguous", "The row that loses most is the ambiguous one.")
+claim(is_ambiguous[hurt], "The row that loses most is the ambiguous one.")
 
 # %% [markdown]
 # **2.** Does a familiar row always come before a mixed one? Try $\alpha = 1$.
 
 # %% tags=["solution"]
-steep = pd.Series(HUQ(alpha=1, beta=beta, gamma=gamma).fit(*bases).uncertainty(*bases), rows.index)
+steep = pd.Series(HUQ(1, beta, gamma).fit(*bases).uncertainty(*bases), rows.index)
 familiar, mixed = (steep[rows["region"] == region] for region in ("familiar", "mixed"))
-say(f"""
-    No. The mixed row {mixed.idxmin()} scores {mixed.min():g}, and the familiar row
-    {familiar.idxmax()} scores {familiar.max():g}. Only $\\alpha = 0$ guarantees the order.
-""")
+say(f"No. The mixed row {mixed.idxmin()} comes before the familiar row {familiar.idxmax()}.")
+say(f"They score {mixed.min():g} and {familiar.max():g}. Only α = 0 guarantees the order.")
 claim(mixed.min() < familiar.max(), "A mixed row can come before a familiar one.")
 
 # %% [markdown]
 # **3.** Cheat: tune HUQ on the test rows of the real model. How much better does it look?
 
 # %% tags=["solution"]
-cheating = HUQ().fit(*test, record.errors("test")).search_["auc_rc"].min()
-say(f"""
-    AUC-RC becomes {cheating:.2f} in place of {test_area:.2f}, which is
-    {1 - cheating / test_area:.1%} lower. No user could have that gain, since it needs the labels
-    of the very rows being scored. Every result in this book is tuned on validation rows.
-""")
+cheating = HUQ().fit(*test, record.errors()).search_["auc_rc"].min()
+say(f"AUC-RC falls from {test_area:.2f} to {cheating:.2f} ({cheating / test_area - 1:+.1%}).")
+say("No user could have that gain, since it needs the labels of the very rows being scored.")

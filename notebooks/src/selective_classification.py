@@ -16,14 +16,13 @@ records = ""  # a folder of your own run records; empty for the shipped ones
 review = 0.2  # the share of rows that a person can check
 
 # %% tags=["hide-cell"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from huq_utils import auc_rc, load_records, paired_bootstrap, risk_coverage
-from huq_utils.experiments import describe_records, method_score, pick_seed
+from huq_utils import auc_rc, load_experiment, paired_bootstrap, risk_coverage
+from huq_utils.experiments import describe_records, method_score
 from huq_utils.notebook import claim, say, show, table
-from huq_utils.plots import COLOURS, plot_risk_coverage, use_book_style
+from huq_utils.plots import explain, plot_risk_coverage, use_book_style
 
 use_book_style()
 
@@ -39,7 +38,10 @@ use_book_style()
 # Sort $n$ rows from most to least certain, and let $\ell_i$ be 1 if the $i$-th is wrong and 0 if
 # it is right. Accepting the first $k$ gives
 #
-# $$\text{coverage} = \frac{k}{n}, \qquad r_k = \frac{\ell_1 + \dots + \ell_k}{k}.$$
+# $$\begin{aligned}
+# \text{coverage} &= k / n, \\
+# \text{risk } r_k &= (\ell_1 + \dots + \ell_k) / k.
+# \end{aligned}$$
 #
 # Here are both for eight made-up predictions.
 
@@ -47,10 +49,8 @@ use_book_style()
 uncertainty = np.array([0.30, 0.02, 0.45, 0.10, 0.05, 0.40, 0.20, 0.15])
 wrong = np.array([0, 0, 1, 0, 0, 1, 0, 1])
 
-order = np.argsort(uncertainty)
-k = np.arange(1, len(wrong) + 1)
-coverage = k / len(wrong)
-risk = np.cumsum(wrong[order]) / k
+order, k = np.argsort(uncertainty), np.arange(1, len(wrong) + 1)
+coverage, risk = k / len(wrong), np.cumsum(wrong[order]) / k
 
 np.testing.assert_allclose(risk, risk_coverage(uncertainty, wrong).risk)
 
@@ -75,36 +75,26 @@ claim(risk[3] > risk[5] < risk[-1], "Risk falls after the fourth row, then rises
 # predictions are wrong, and puts them last.
 
 # %%
-seeds = load_records(records, dataset=dataset, profile=profile)
-record = pick_seed(seeds, seed)
-errors = record.errors()
+record = load_experiment(dataset, profile, records=records).seed(seed)
+sr, errors = method_score(record, "SR"), record.errors()
 n = len(errors)
 
-scores = {"Random": np.zeros(n), "SR": method_score(record, "SR"), "Oracle": errors}
+scores = {"Random": np.zeros(n), "SR": sr, "Oracle": errors + np.arange(n) / n}
 curves = {name: risk_coverage(score, errors) for name, score in scores.items()}
 
-# %% tags=["hide-input"]
-# The oracle's errors all tie. Breaking the tie draws the bend between its two points.
-drawn = curves | {"Oracle": risk_coverage(np.arange(n), np.sort(errors))}
-ax = plot_risk_coverage(drawn)
-sr = curves["SR"]
-ax.plot(1 - review, sr.risk_at(1 - review), "o", color=COLOURS["SR"], markeredgecolor="black")
-show(
-    ax,
-    alt="Three risk-coverage curves that meet at full coverage. Random is flat, the oracle stays "
-    "at zero until only errors are left, and SR lies between them.",
-    caption=f"Risk against coverage. The dot marks a review budget of {review:.0%}. "
-    f"{describe_records([record])}.",
-)
+# %% Draw the three curves tags=["hide-input"]
+ax, curve = plot_risk_coverage(curves), curves["SR"]
+ax.plot(1 - review, curve.risk_at(1 - review), "ko")
+alt = "Random is flat, the oracle is at zero until only errors are left, and SR lies between."
+show(ax, alt=alt, caption=f"The dot is a {review:.0%} review. {describe_records([record])}.")
 say(f"""
     Read it from the right. With nothing reviewed, every score has the model's own error rate,
-    {sr.error_rate:.1%}. Hand a person the {review:.0%} of rows that SR trusts least, and the risk
-    on the rest is **{sr.risk_at(1 - review):.1%}**: that review catches
-    {sr.errors_caught(review):.0%} of all errors, where a random one would catch {review:.0%}.
-    Or fix the risk first: to halve it, this model may accept
-    {sr.coverage_at(sr.error_rate / 2):.0%} of the rows.
+    {errors.mean():.1%}. Hand a person the {review:.0%} of rows that SR trusts least, and the risk
+    on the rest is **{curve.risk_at(1 - review):.1%}**: that review catches
+    {curve.errors_caught(review):.0%} of all errors, where a random one would catch {review:.0%}.
+    To halve the risk, this model may accept {curve.coverage_at(errors.mean() / 2):.0%} of the rows.
 """)
-claim(curves["Oracle"].aurc < sr.aurc < curves["Random"].aurc, "SR lies between the two.")
+claim(curves["Oracle"].aurc < curve.aurc < curves["Random"].aurc, "SR lies between the two.")
 
 # %% [markdown]
 # ## One number for the whole curve
@@ -119,39 +109,32 @@ claim(curves["Oracle"].aurc < sr.aurc < curves["Random"].aurc, "SR lies between 
 # An error in place $i$ is counted in $r_i$ and in every risk after it. Collecting those terms
 # shows what each error costs:
 #
-# $$\text{AUC-RC} = \sum_{i=1}^{n} \ell_i \, w_i, \qquad w_i = \sum_{k=i}^{n} \frac{1}{k}.$$
+# $$\text{AUC-RC} = \sum_{i=1}^{n} \ell_i \, w_i,$$
+#
+# $$w_i = \frac{1}{i} + \frac{1}{i + 1} + \dots + \frac{1}{n}.$$
 
 # %%
-losses = errors[np.argsort(scores["SR"], kind="stable")]
+losses = errors[np.argsort(sr, kind="stable")]
 place = np.arange(1, n + 1)
 cost = np.cumsum(1 / place[::-1])[::-1]
 
-area = auc_rc(scores["SR"], errors, ties="order")
-np.testing.assert_allclose((np.cumsum(losses) / place).sum(), area)
-np.testing.assert_allclose(losses @ cost, area)
+area = auc_rc(sr, errors, ties="order")
+np.testing.assert_allclose([(np.cumsum(losses) / place).sum(), losses @ cost], area)
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(6.2, 3.2))
-ax.plot(place, cost, color="black", linewidth=1, label="cost of an error in this place")
-ax.vlines(place[losses], 0, cost[losses], color=COLOURS["SR"], linewidth=1, label="SR's errors")
-ax.set(xlabel="Place, from most to least certain", ylabel="Added to AUC-RC", ylim=(0, None))
-ax.legend()
-show(
-    ax,
-    alt="A curve that falls steeply from the first place to zero at the last. Bars under it mark "
-    "the errors: a few tall ones on the left, many short ones on the right.",
-    caption="AUC-RC is the total length of the bars.",
-)
+# %% Draw what each error costs tags=["hide-input"]
+alt = "A cost that falls steeply to zero, over a few tall bars on the left and many short ones."
+show(explain.plot_error_costs(losses), alt=alt, caption="SR's AUC-RC is the bars' total length.")
 tenth = max(losses.sum() // 10, 1)
 say(f"""
     An error in first place costs {cost[0]:.1f}, one in the middle {cost[n // 2]:.2f}, and one in
     last place {cost[-1]:.3f}. Here the {tenth} most confident of the {losses.sum()} errors make
-    {cost[losses][:tenth].sum() / area:.0%} of the total, {area:.1f}. So AUC-RC is above all a
-    measure of **confident mistakes**. That is what a moderator fears most, and it also makes the
-    measure noisy: a handful of rows can move it.
+    {cost[losses][:tenth].sum() / area:.0%} of the total, {area:.1f}.
 """)
 
 # %% [markdown]
+# So AUC-RC is above all a measure of **confident mistakes**. That is what a moderator fears most,
+# and it also makes the measure noisy: a handful of rows can move it.
+#
 # ### Its relatives
 #
 # Other work reports the same curve on a scale from 0 to 1, and `risk_coverage` has these too.
@@ -162,16 +145,9 @@ say(f"""
 #   confident error then weighs less, and the area is steadier.
 
 # %% tags=["hide-input"]
-areas = {
-    name: {
-        "AUC-RC": f"{auc_rc(scores[name], errors):.1f}",
-        "AURC": curve.aurc,
-        "E-AURC": abs(curve.e_aurc),
-        "AUGRC": curve.augrc,
-    }
-    for name, curve in drawn.items()
-}
-table(pd.DataFrame(areas).T.rename_axis("score"), digits=3)
+sums = {name: f"{auc_rc(score, errors):.1f}" for name, score in scores.items()}
+areas = {name: [sums[name], c.aurc, abs(c.e_aurc), c.augrc] for name, c in curves.items()}
+table(pd.DataFrame(areas, ["AUC-RC", "AURC", "E-AURC", "AUGRC"]), digits=3)
 claim(np.isclose(auc_rc(scores["Random"], errors), errors.sum()), "Random scores the error count.")
 
 # %% [markdown]
@@ -187,37 +163,25 @@ claim(np.isclose(auc_rc(scores["Random"], errors), errors.sum()), "Random scores
 # %%
 md = method_score(record, "MD")
 draws = np.random.default_rng(0).integers(n, size=(2000, n))
-gaps = [auc_rc(scores["SR"][rows], errors[rows]) - auc_rc(md[rows], errors[rows]) for rows in draws]
+gaps = [auc_rc(sr[rows], errors[rows]) - auc_rc(md[rows], errors[rows]) for rows in draws]
 low, high = np.quantile(gaps, [0.025, 0.975])
 
-interval = paired_bootstrap(scores["SR"], md, errors)
-# The package draws its own resamples, so the two agree only to within the bootstrap's noise.
+interval = paired_bootstrap(sr, md, errors)  # It has its own draws, so it agrees only roughly.
 np.testing.assert_allclose([low, high], [interval.low, interval.high], atol=0.1 * (high - low))
 
-# %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(6.2, 2.8))
-ax.hist(gaps, bins=50, color="#AAAAAA")
-ax.axvspan(low, high, color=COLOURS["SR"], alpha=0.2, zorder=0, label="middle 95%")
-ax.axvline(0, color="black", linewidth=1, label="no difference")
-ax.set(xlabel="AUC-RC of SR minus AUC-RC of MD", ylabel="Resamples")
-ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-show(
-    ax,
-    alt="A bell-shaped histogram of the difference between SR and MD, with its middle 95% shaded "
-    "and a line at zero.",
-    caption="The gap in each resample of the test rows. Left of zero, SR is better.",
-)
-say(f"""
-    We write this as **{interval:+.1f}**: the gap on the real rows, then its 95% interval. A claim
-    *held* when the whole interval is on its side of zero, *did not hold* when it is on the other,
-    and is otherwise *inconclusive*. For "SR is better than MD on this model" the verdict is:
-    **{interval.verdict}**.
-""")
+# %% Draw the resampled gaps tags=["hide-input"]
+ax = explain.plot_resamples(gaps, label="AUC-RC of SR minus AUC-RC of MD")
+alt = "A bell-shaped histogram of the gap, with its middle 95% shaded and a line at zero."
+show(ax, alt=alt, caption="The gap in each resample. Left of zero, SR is better.")
+say(f"The gap is **{interval:+.1f}**. The verdict on *SR beats MD*: **{interval.verdict}**.")
 
 # %% [markdown]
-# Training is random too. Where the book has several seeds of a model, each resample also draws
-# the seeds, so an interval covers both kinds of luck. With few seeds it is still somewhat too
-# narrow.
+# That is how the book writes a difference: the gap on the real rows, then its 95% interval. A claim
+# *held* when the whole interval is on its side of zero, *did not hold* when it is on the other, and
+# is otherwise *inconclusive*.
+#
+# Training is random too. Where the book has several seeds of a model, each resample also draws the
+# seeds, so an interval covers both kinds of luck. With few seeds it is still somewhat too narrow.
 #
 # ## Take-aways
 #
@@ -234,12 +198,8 @@ say(f"""
 # oracle?
 
 # %% tags=["solution"]
-budgets = np.linspace(0, 1, 1001)
-needed = {
-    name: next(share for share in budgets if curves[name].errors_caught(share) >= 0.8)
-    for name in ("SR", "Oracle")
-}
-say(f"SR needs {needed['SR']:.0%} of the rows, and the oracle {needed['Oracle']:.0%}.")
+cut = np.quantile(sr[errors], 0.2, method="lower")  # 80% of the errors score at least this
+say(f"SR needs {np.mean(sr >= cut):.0%} of the rows, and the oracle {0.8 * errors.mean():.0%}.")
 
 # %% [markdown]
 # **2.** A service reports SR to one decimal, so many rows tie. Shuffle the rows a few times. What
@@ -247,14 +207,11 @@ say(f"SR needs {needed['SR']:.0%} of the rows, and the oracle {needed['Oracle']:
 # when they are averaged (the default here)?
 
 # %% tags=["solution"]
-coarse = scores["SR"].round(1)
-shuffles = [np.random.default_rng(trial).permutation(n) for trial in range(20)]
+coarse, shuffles = sr.round(1), [np.random.default_rng(i).permutation(n) for i in range(20)]
 in_order = [auc_rc(coarse[rows], errors[rows], ties="order") for rows in shuffles]
 averaged = [auc_rc(coarse[rows], errors[rows]) for rows in shuffles]
-say(f"""
-    In row order it ranges from {min(in_order):.1f} to {max(in_order):.1f}, though no prediction
-    changed. Averaged, it is {averaged[0]:.1f} every time.
-""")
+say(f"In row order it ranges from {min(in_order):.1f} to {max(in_order):.1f}, by luck alone.")
+say(f"Averaged, it is {averaged[0]:.1f} every time.")
 claim(np.allclose(averaged, averaged[0]), "Averaged ties do not depend on row order.")
 
 # %% [markdown]
@@ -263,10 +220,9 @@ claim(np.allclose(averaged, averaged[0]), "Averaged ties do not depend on row or
 
 # %% tags=["solution"]
 flipped = errors.copy()
-flipped[np.argmin(np.where(errors, np.inf, scores["SR"]))] = True
-growth = auc_rc(scores["SR"], flipped) / auc_rc(scores["SR"], errors) - 1
+flipped[np.argmin(np.where(errors, np.inf, sr))] = True
+growth = auc_rc(sr, flipped) / auc_rc(sr, errors), risk_coverage(sr, flipped).augrc / curve.augrc
 say(f"""
-    Accuracy falls by {100 / n:.2f} points. AUC-RC grows by {growth:.1%}, and AUGRC by
-    {risk_coverage(scores["SR"], flipped).augrc / sr.augrc - 1:.1%}. On a task where people
-    disagree about labels, treat small gaps in AUC-RC with care.
+    Accuracy falls by {100 / n:.2f} points, but AUC-RC grows by {growth[0] - 1:.1%} and AUGRC by
+    {growth[1] - 1:.1%}. Where people disagree about labels, treat small gaps in AUC-RC with care.
 """)
