@@ -129,4 +129,4 @@ def _name_axes(figure: Figure, what: str) -> Figure:
 
 def _mesh(grid: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
     width = len(np.unique(grid[:, 0]))
-    return [column.reshape(-1, width) for column in (*grid.T, values)]
+    return [np.asarray(column).reshape(-1, width) for column in (*grid.T, values)]

@@ -1,5 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 
 from huq_utils import HUQ, auc_rc, risk_coverage
@@ -79,3 +80,10 @@ def test_percentiles_are_drawn_as_given_and_the_review_is_marked():
     ]
     across, _ = plane.plot_error_plane([1, 2], [1, 2], [0, 1], review=0.25).lines
     assert list(across.get_ydata()) == [75, 75]
+
+
+def test_a_score_map_takes_a_series_and_ends_its_scale_at_the_top():
+    grid = np.array([(x, y) for y in range(2) for x in range(3)], dtype=float)
+    figure = maps.score_maps(grid, {"MD": pd.Series([0, 20, 40, 60, 80, 100])}, tops=[60])
+    (image,) = figure.axes[0].collections
+    assert image.levels[-1] == image.zmax == 60
