@@ -9,8 +9,9 @@ from scipy.special import softmax
 
 from huq_utils.experiments.cache import cached
 from huq_utils.experiments.record import Record, RecordError
-from huq_utils.experiments.results import fit_huq, method_score
+from huq_utils.experiments.results import method_score
 from huq_utils.experiments.seeds import require_repeats
+from huq_utils.experiments.variants import Hybrid
 from huq_utils.metrics import Interval, auc_rc
 from huq_utils.metrics.bootstrap import change_interval, checked_pair, resampled_losses
 from huq_utils.uncertainty import ensemble_uncertainty
@@ -45,12 +46,8 @@ def compare_methods(
 
 def compare_with_entropy(records: Sequence[Record], epistemic: str = "MD") -> Interval:
     """The relative change in HUQ's AUC-RC when entropy takes the place of SR."""
-    scores = [
-        fit_huq(record, epistemic, "Entropy").uncertainty(
-            method_score(record, epistemic), method_score(record, "Entropy")
-        )
-        for record in records
-    ]
+    hybrids = [Hybrid(record, epistemic, "Entropy") for record in records]
+    scores = [hybrid.scores(hybrid.varied()) for hybrid in hybrids]
     baselines = [method_score(record, f"HUQ-{epistemic}") for record in records]
     return compare_scores(records, scores, baselines, relative=True)
 

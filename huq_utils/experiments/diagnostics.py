@@ -1,7 +1,6 @@
 """Facts about an experiment's rows and runs that several pages quote, each computed one way."""
 
 import numpy as np
-import pandas as pd
 
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.metrics import Interval
@@ -17,12 +16,15 @@ def seen_in_training(experiment: Experiment) -> np.ndarray:
     return np.array([record.table()["in_training"] for record in experiment], dtype=bool)
 
 
-def reweighted_error(experiment: Experiment) -> float:
-    """The error rate that the validation rows would have with the test rows' shares of classes."""
-    labels = np.concatenate([record.table("validation")["label"] for record in experiment])
-    wrong = np.concatenate([record.errors("validation") for record in experiment])
-    rates = pd.Series(wrong).groupby(labels).mean()
-    return float(experiment[0].table()["label"].map(rates).mean())
+def discriminator(experiment: Experiment) -> dict[str, float]:
+    """How well training rows were told from test rows (``f1``, ``roc_auc``), and their sizes."""
+    first = experiment[0]
+    sizes, found = first.info["data"]["sizes"], [r.info["shift"]["train"] for r in experiment]
+    return {name: float(np.mean([one[name] for one in found])) for name in ("f1", "roc_auc")} | {
+        "n_train": sizes["train"] + sizes["validation"] * first.run.settings.refit,
+        "n_test": sizes["test"],
+        "width": first.info["provenance"]["n_features"],
+    }
 
 
 def shift_area(experiment: Experiment) -> Interval:

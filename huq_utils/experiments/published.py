@@ -1,5 +1,6 @@
 """The HUQ paper's own figures. None of them comes from this code."""
 
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -25,10 +26,20 @@ def load_published(table: str = "auc_rc") -> pd.DataFrame:
     >>> load_published().query("dataset == 'toxigen' and model == 'BERT'")["n"].max().item()
     940
     """
+    return _read(table).copy()
+
+
+@cache
+def _read(table: str) -> pd.DataFrame:
     files = {path.stem: path for path in Path(__file__).with_name("paper_tables").glob("*.csv")}
     if table not in files:
         raise ValueError(f"unknown table {table!r}; there are: {', '.join(sorted(files))}")
     return pd.read_csv(files[table])
+
+
+def published_means(table: str = "auc_rc", value: str = "auc_rc") -> pd.DataFrame:
+    """One ``value`` of a table of ``load_published``, by model and data set, a method a column."""
+    return load_published(table).pivot_table(value, ["model", "dataset"], "method")
 
 
 def published_for(record: Record) -> pd.DataFrame:

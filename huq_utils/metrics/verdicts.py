@@ -46,6 +46,12 @@ class Tally:
         return [name for name, found in self.cases.items() if found == verdict]
 
     @property
+    def counts(self) -> dict[str, int]:
+        """How many cases have each verdict, or were not run."""
+        found = {name: len(self.named(name)) for name in (HELD, INCONCLUSIVE, DID_NOT_HOLD)}
+        return found | {NOT_RUN: max(self.planned, len(self.cases), 1) - len(self.cases)}
+
+    @property
     def verdict(self) -> str:
         if not self.cases:
             return NOT_RUN
@@ -73,6 +79,10 @@ class Differences(dict[str, Interval]):
 
     def without(self, *names: str) -> "Differences":
         return Differences({name: gap for name, gap in self.items() if name not in names})
+
+    def formatted(self, spec: str = "+.1%") -> dict[str, str]:
+        """Each with its interval, as a column of a table."""
+        return {name: format(gap, spec) for name, gap in self.items()}
 
     def tally(self, needed: int, planned: int = 0) -> Tally:
         """On the claim that at least ``needed`` of the differences are below zero."""

@@ -1,22 +1,40 @@
-"""Methods side by side, one to a row."""
+"""Methods or claims side by side, one to a row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from textwrap import fill
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
-from huq_utils.metrics import Interval
+from huq_utils.metrics import Differences, Interval, Tally
+from huq_utils.metrics.verdicts import DID_NOT_HOLD, HELD, INCONCLUSIVE, NOT_RUN
 from huq_utils.plots.style import COLOURS, axes_or_new
 
+_VERDICT_COLOURS = {HELD: "#0072B2", INCONCLUSIVE: "#CCCCCC", NOT_RUN: "w", DID_NOT_HOLD: "#D55E00"}
+_LABELS = 2.8  # the width of the statements, in bars
 
-def plot_auc_rc(results: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """A dot for each seed and a bar at their mean, from one experiment's rows of results."""
+
+def plot_auc_rc(
+    results: pd.DataFrame, *, published: pd.Series | None = None, ax: Axes | None = None
+) -> Axes:
+    """A dot for each seed and a bar at their mean, from one experiment's rows of results.
+
+    ``published`` means, by method, are drawn as hollow diamonds.
+    """
     ax = axes_or_new(ax)
     by_method = results.groupby("method", sort=False)["auc_rc"]
     for row, (method, areas) in enumerate(by_method):
         colour = COLOURS.get(str(method), "black")
         ax.scatter(areas, [row] * len(areas), color=colour, alpha=0.7, linewidths=0)
         ax.vlines(areas.mean(), row - 0.35, row + 0.35, color="black")
+        if published is not None and method in published:
+            ax.plot(published[method], row, "kD", markerfacecolor="none", markersize=5)
+    ax.locator_params(axis="x", nbins=4)
     ax.set_xlabel("AUC-RC (lower is better)")
     return _name_rows(ax, [str(method) for method, _ in by_method])
 
@@ -37,6 +55,55 @@ def plot_intervals(
         ax.plot(interval.estimate, row, "o", color=colour, markerfacecolor=face)
     ax.set_xlabel("Difference in AUC-RC")
     return _name_rows(ax, list(intervals))
+
+
+def plot_changes(changes: Differences, *, method: str, ax: Axes | None = None) -> Axes:
+    """``plot_intervals`` for relative changes, in percent, with their mean below a rule."""
+    ax = plot_intervals(changes | {"mean": changes.mean}, method=method, ax=ax)
+    ax.axhline(len(changes) - 0.5, color="grey", linewidth=0.5)
+    ax.set_xlabel("")
+    ax.locator_params(axis="x", nbins=4)
+    ax.xaxis.set_major_formatter(lambda change, _: f"{100 * change:.3g}%".replace("-", "\u2212"))
+    return ax
+
+
+def plot_tallies(groups: Mapping[str, Mapping[str, Tally]], *, ax: Axes | None = None) -> Axes:
+    """Claims by group and statement: a bar of each one's cases, a tick at the number it needs."""
+    ax = axes_or_new(ax)
+    text: dict[str, Any] = {"va": "center", "fontsize": 10, "linespacing": 1.0}
+    row = 0
+    for heading, tallies in groups.items():
+        ax.text(-_LABELS, row + 0.1, heading, weight="bold", **text)
+        for statement, tally in tallies.items():
+            row += 1
+            total, colours = sum(tally.counts.values()), list(_VERDICT_COLOURS.values())
+            shares = np.array([tally.counts[name] for name in _VERDICT_COLOURS]) / total
+            ax.barh(row, shares, 0.5, shares.cumsum() - shares, color=colours, ec="#777777", lw=0.5)
+            if tally.cases and total > 1:
+                ax.vlines(tally.needed / total, row - 0.4, row + 0.4, "black")
+            ax.text(-_LABELS, row, fill(statement, 38), **text)
+            weight = "bold" if tally.verdict in (HELD, DID_NOT_HOLD) else "normal"
+            ax.text(1.08, row, tally.verdict, weight=weight, **text)
+        row += 1
+    names = ["cases for", "too close", "not run", "against"]
+    key = [Patch(fc=colour, ec="#777777", lw=0.5) for colour in _VERDICT_COLOURS.values()]
+    key_style = {"ncols": 5, "handlelength": 1, "handletextpad": 0.4, "columnspacing": 1}
+    needed = Line2D([], [], color="black", marker="|", markersize=12, mew=2, linestyle="")
+    ax.legend([*key, needed], [*names, "needed"], loc=(0, 1), **key_style)
+    ax.set(xlim=(-_LABELS, 2), ylim=(row - 0.5, -0.5))
+    ax.set_axis_off()
+    return ax
+
+
+def plot_sweep(
+    values: Sequence[float], areas: ArrayLike, chosen: float | None, *, ax: Axes | None = None
+) -> Axes:
+    """HUQ-MD's AUC-RC over one parameter's ``values``, with a dot at the ``chosen`` one."""
+    ax = axes_or_new(ax)
+    ax.plot(values, areas, color=COLOURS["HUQ-MD"], linewidth=1.2, alpha=0.7)
+    if chosen is not None:
+        ax.plot(chosen, np.asarray(areas)[list(values).index(chosen)], "ko", markersize=4)
+    return ax
 
 
 def _name_rows(ax: Axes, names: list[str]) -> Axes:

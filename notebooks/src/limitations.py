@@ -17,28 +17,24 @@ noise_seed = 0
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import train_test_split
 
-from huq_utils import load_records, risk_coverage
-from huq_utils.data import DATASETS
-from huq_utils.experiments import (
-    by_dataset,
-    compare_methods,
-    describe_missing,
-    load_published,
-    method_score,
-    results_table,
-)
+from huq_utils.experiments import describe_missing, load_experiments, load_published
+from huq_utils.experiments.claims import in_full, shift
+from huq_utils.experiments.diagnostics import discriminator, seen_in_training, shift_area
+from huq_utils.experiments.summaries import rows_table
 from huq_utils.metrics import measure_shift
-from huq_utils.notebook import claim, in_words, listed, say, show, table
+from huq_utils.metrics.wording import change_in_words
+from huq_utils.notebook import claim, listed, say, show, table
 from huq_utils.plots import panels, use_book_style
 
 use_book_style()
-everything = load_records(records)
-experiments = {s[0].title: s for s in by_dataset(everything, profile, required=True).values()}
+sets = load_experiments(profile, records=records)
 
 # %% tags=["hide-input"]
-say(describe_missing(everything, profile))
+say(describe_missing(records, profile))
 
 # %% [markdown]
 # ## Is it shift?
@@ -60,123 +56,108 @@ def f1_of_guessing(share):
     return np.where(share > 0.5, 2 * share / (1 + share), 0)
 
 
+def discriminator_f1(train, test):
+    is_test = np.arange(len(train) + len(test)) >= len(train)
+    fit_x, held_x, fit_y, held_y = train_test_split(
+        np.vstack([train, test]), is_test, test_size=0.1, stratify=is_test, random_state=0
+    )
+    return f1_score(held_y, LogisticRegression(max_iter=2000).fit(fit_x, fit_y).predict(held_x))
+
+
 rng = np.random.default_rng(noise_seed)
-nothing_to_learn = measure_shift(rng.normal(size=(2000, 2)), rng.normal(size=(3000, 2)))
-np.testing.assert_allclose(nothing_to_learn.f1, f1_of_guessing(0.6), atol=0.01)
+alike = rng.normal(size=(2000, 2)), rng.normal(size=(3000, 2))  # nothing to learn
+measured = measure_shift(*alike)
+np.testing.assert_allclose(discriminator_f1(*alike), measured.f1)
+np.testing.assert_allclose([measured.f1, measured.roc_auc], [f1_of_guessing(0.6), 0.5], atol=0.04)
 
 # %% [markdown]
+# The last line also checks **ROC-AUC**, the chance that the discriminator rates a random test row
+# as more test-like than a random training row. That is 0.5 for no shift whatever the sizes, and 1
+# for sets that do not overlap.
+#
 # So we run a control. For each set we give the discriminator **pure noise** in place of features,
 # with the same numbers of rows and columns. With so many columns it fits some of the noise, and
-# does not always name the larger side, so the control only roughly follows the formula. We also
-# report **ROC-AUC**, the chance that it rates a random test row as more test-like than a random
-# training row. That is 0.5 for no shift whatever the sizes, and 1 for sets that do not overlap.
+# does not always name the larger side, so the control only roughly follows the formula.
 
 # %%
-rows = {}
-for title, seeds in experiments.items():
-    sizes, width = seeds[0].info["data"]["sizes"], seeds[0].info["provenance"]["n_features"]
-    n_train = sizes["train"] + sizes["validation"] * seeds[0].run.settings.refit
-    noise = measure_shift(
-        rng.normal(size=(n_train, width)), rng.normal(size=(sizes["test"], width))
-    )
-    real = pd.json_normalize([record.info["shift"] for record in seeds]).mean()
-    rows[title] = {
-        "test share": sizes["test"] / (n_train + sizes["test"]),
-        "F1": real["train.f1"],
-        "F1 on noise": noise.f1,
-        "ROC-AUC": real["train.roc_auc"],
-        "ROC-AUC on noise": noise.roc_auc,
-        "ROC-AUC, validation against test": real.get("validation.roc_auc", np.nan),
-    }
-shift = pd.DataFrame(rows).T
-
-# %% tags=["hide-input"]
+ours = pd.DataFrame([discriminator(e) for e in sets.values()], index=list(sets))
+ours["f1 on noise"] = [
+    discriminator_f1(rng.normal(size=(n_train, width)), rng.normal(size=(n_test, width)))
+    for n_train, n_test, width in ours[["n_train", "n_test", "width"]].to_numpy()
+]
 paper = load_published("shift").set_index("dataset")
-paper["share"] = paper["n_test"] / (paper["n_train"] + paper["n_test"])
+for side in (ours, paper):
+    side["share"] = side["n_test"] / (side["n_train"] + side["n_test"])
+
+# %% Draw F1 against the sizes tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(6.2, 3.9))
 shares = np.linspace(0, 0.7, 500)
 ax.plot(shares, f1_of_guessing(shares), color="#999999", linewidth=1.5, label="guessing")
 ax.plot(paper["share"], paper["f1"], "kD", markerfacecolor="none", label="published, ELECTRA")
-ax.plot(shift["test share"], shift["F1"], "o", color="#0072B2", label="ours")
-ax.plot(shift["test share"], shift["F1 on noise"], "x", color="#D55E00", label="pure noise")
-ax.vlines(shift["test share"], shift["F1 on noise"], shift["F1"], color="#BBBBBB", lw=0.8, zorder=0)
-apart = shift[shift["F1"] - shift["F1 on noise"] > 0.1]
-named = [("Twitter", paper.loc["twitter", ["share", "f1"]]), *apart.iloc[:, :2].iterrows()]
-for title, point in named:
-    ax.annotate(title, tuple(point), (-7, -3), textcoords="offset points", ha="right", fontsize=9)
+ax.plot(ours["share"], ours["f1"], "o", color="#0072B2", label="ours")
+ax.plot(ours["share"], ours["f1 on noise"], "x", color="#D55E00", label="pure noise")
+ax.vlines(ours["share"], ours["f1 on noise"], ours["f1"], color="#BBBBBB", lw=0.8, zorder=0)
+apart = ours[ours["f1"] - ours["f1 on noise"] > 0.1]
+for title, row in [("Twitter", paper.loc["twitter"]), *apart.iterrows()]:
+    ax.text(row["share"] - 0.012, row["f1"], title, ha="right", va="center", fontsize=9)
 ax.set(xlabel="Test rows as a share of all rows", ylabel="The discriminator's F1")
 ax.legend(loc="upper left")
 show(
     figure,
-    alt="F1 against the share of test rows. The line for guessing is zero up to one half and then "
-    "jumps to two thirds. All published points but Twitter lie close to it.",
+    alt="Guessing gives 0 up to one half, then 2/3. All published points but Twitter lie near it.",
     caption="The paper's Table 4 and our own F1, against the sizes of the sets. A thin line joins "
     "each of our sets to its control on noise.",
 )
-published_f1 = {t: paper["f1"].get(s[0].run.dataset, np.nan) for t, s in experiments.items()}
-table(shift.assign(**{"published F1": published_f1}).rename_axis("train against test"), digits=2)
-unexplained = (paper["f1"] - f1_of_guessing(paper["share"])).abs() > 0.1
+
+# %% Read the paper's table tags=["hide-input"]
+ours["published f1"] = [paper["f1"].get(e.dataset, np.nan) for e in sets.values()]
+columns = {"f1": "F1", "f1 on noise": "F1 on noise", "published f1": "published F1"}
+columns |= {"share": "test share", "roc_auc": "ROC-AUC"}
+table(ours[list(columns)].rename(columns=columns).rename_axis("train against test"), digits=2)
+links = paper[["f1", "gain", "share"]].corr("spearman")["f1"]
 say(f"""
-    In the paper's own runs, the diamonds, guessing comes within 0.1 of the F1 on
-    {(~unexplained).sum()} of the 8 sets, all but
-    {listed(DATASETS[name].title for name in paper.index[unexplained])}. Its three sets with a high
-    F1, {listed(DATASETS[name].title for name in paper["f1"].nlargest(3).index)}, are the three
-    whose test side is the larger. They are also random splits, which cannot be shifted. The
-    published F1 does go with a small gain (rank correlation
-    {spearmanr(paper["f1"], paper["gain"]).statistic:.2f}), but it goes as closely with the share of
-    test rows ({spearmanr(paper["f1"], paper["share"]).statistic:.2f}). The discriminator's code was
-    not released, so that it was fitted without balancing the sides is our inference.
+    In the paper's own runs, the diamonds, guessing comes within 0.1 of the F1 on every set but
+    Twitter. Its three sets with a high F1, Amazon, Jigsaw and ImplicitHate, are the three whose
+    test side is the larger. They are also random splits, which cannot be shifted. The published F1
+    does go with a small gain (rank correlation {links["gain"]:.2f}), but it goes as closely with
+    the share of test rows ({links["share"]:.2f}). The discriminator's code was not released, so
+    that it was fitted without balancing the sides is our inference.
 """)
-high = set(paper.index[paper["f1"] > 0.5])
-claim(high == set(paper.index[paper["share"] > 0.5]) and len(high) == 3, "High F1 follows size.")
-claim((shift["ROC-AUC on noise"] - 0.5).abs().max() < 0.05, "On noise, ROC-AUC is about 0.5.")
+far = paper.index[(paper["f1"] - f1_of_guessing(paper["share"])).abs() > 0.1]
+claim(list(far) == ["twitter"], "Guessing explains every published F1 but Twitter's.")
+claim((paper["f1"] > 0.5).equals(paper["share"] > 0.5), "High F1 follows size.")
 
 # %% [markdown]
+# ### Shift and gain, set by set
+#
 # ROC-AUC has a trap too. The network was *fitted* to the training rows, so their features differ
-# from those of any new row. The column for validation against test rows avoids that: the network
-# has seen neither. With it we can ask the paper's question again.
+# from those of any new row. Setting validation against test rows avoids that: the network has seen
+# neither. With it we can ask the paper's question again. The gain is that of HUQ-DDU on its better
+# base, as in Table 4. These intervals are the usual normal approximations.
 
-# %% tags=["hide-input"]
-clean = shift["ROC-AUC, validation against test"].fillna(shift["ROC-AUC"])
-gain = {}
-for title, seeds in experiments.items():
-    mean = results_table(seeds, ["SR", "DDU", "HUQ-DDU"]).groupby("method")["auc_rc"].mean()
-    gain[title] = 100 * (1 - mean["HUQ-DDU"] / mean[["SR", "DDU"]].min())
-answer = pd.DataFrame({"shift: ROC-AUC": clean, "HUQ-DDU's gain on its better base (%)": gain})
-table(answer.sort_values("shift: ROC-AUC", ascending=False), digits=2)
-shifted = clean[clean > 0.55].sort_values(ascending=False)
-named = listed((f"{title} ({area:.2f})" for title, area in shifted.items()), empty="no set")
-say(f"ROC-AUC is above 0.55, a cut of our own choosing, on {named}.")
-if len(answer) > 4:
-    link = spearmanr(answer)
-    say(f"""
-        The rank correlation of shift and gain is {link.statistic:+.2f} (p = {link.pvalue:.2f}),
-        where the paper's explanation needs a clearly negative one. {len(answer)} sets are too few
-        to settle it, but we find no support for it.
-    """)
-    claim(link.statistic > 0 or link.pvalue > 0.05, "More shift does not go with a smaller gain.")
+# %% Set shift beside gain tags=["hide-input"]
+answer = {
+    title: {"shift: ROC-AUC": f"{shift_area(e):.2f}", "gain": f"{shift.hybrid_gain(e):+.1%}"}
+    for title, e in sorted(sets.items(), key=lambda item: -shift_area(item[1]).estimate)
+}
+table(pd.DataFrame(answer).T.rename_axis("validation against test"))
+say(in_full(shift.is_shifted(sets, "twitter")))
+say(in_full(shift.is_shifted(sets, "implicit_hate")))
+say(in_full(shift.shift_explains_gain(sets)))
 
-# %% tags=["hide-input"]
-mapped = {title: seeds[0] for title, seeds in experiments.items() if "tsne_x" in seeds[0].table()}
-if mapped:
+# %% Draw the maps tags=["hide-input"]
+if mapped := {title: e[0] for title, e in sets.items() if "tsne_x" in e[0].table()}:
     figure, axes = panels(list(mapped), height=2.5)
     for ax, record in zip(axes, mapped.values(), strict=True):
-        for split, style in {
-            "train": {"color": "#BBBBBB", "s": 14},
-            "test": {"color": "#0072B2", "s": 3},
-        }.items():
-            points = record.table(split)
-            ax.scatter(points["tsne_x"], points["tsne_y"], linewidths=0, label=split, **style)
+        for split, colour, size in [("train", "#BBBBBB", 14), ("test", "#0072B2", 3)]:
+            ax.scatter("tsne_x", "tsne_y", s=size, color=colour, lw=0, data=record.table(split))
         ax.set(xticks=[], yticks=[])
-    figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, markerscale=2
-    )
+    figure.legend(["train", "test"], loc="outside upper center", ncols=2, markerscale=2)
     figure.supxlabel("First t-SNE coordinate", fontsize=11)
     figure.supylabel("Second t-SNE coordinate", fontsize=11)
     show(
         figure,
-        alt="A map for each set, with test rows in blue over training rows in grey. They mostly "
-        "overlap; some blue lies alone between the grey clusters.",
+        alt="A map of each set. Test rows in blue mostly lie over the training rows in grey.",
         caption="Our models, drawn like the paper's Figure 4: up to 1,000 rows of each side, by "
         "the first seed's features. Blue with no grey beneath it is a test row with no training "
         "row nearby. Fitting alone causes some, by pulling the training rows from the boundary.",
@@ -186,60 +167,40 @@ if mapped:
 # ## Test rows that the model has seen
 #
 # Some test texts also stand among the training texts, if we ignore case and punctuation. We kept
-# the paper's splits, so here is what changes without them. We leave out every row that any seed was
-# fitted on. The test sets then differ in size, so the areas are AURC, in percent, which does not
-# grow with it.
+# the paper's splits, so here is what changes without those rows, wherever they are over 2%. The
+# seeds must share their test rows, so we leave out every row that any of them was fitted on; where
+# each seed draws its own subsample, that is more than one model has seen. The test sets then differ
+# in size, so the areas are AURC, in percent, which does not grow with it.
 
-# %% tags=["hide-input"]
-rows, moved = {}, []
-for title, seeds in experiments.items():
-    seen = np.any([record.table()["in_training"] for record in seeds], axis=0)
-    if seen.mean() < 0.02:
-        continue
-    verdicts = set()
-    for name, kept in {"all": np.ones_like(seen), "unseen": ~seen}.items():
-        gap = compare_methods(seeds, "HUQ-MD", "SR", rows=kept, relative=True)
-        verdicts.add(gap.verdict)
-        rows[title, name] = {
-            "n": f"{kept.sum():,}",
-            "accuracy": 100 * np.mean([~record.errors()[kept] for record in seeds]),
-            **{
-                method: 100
-                * np.mean(
-                    [
-                        risk_coverage(method_score(r, method)[kept], r.errors()[kept]).aurc
-                        for r in seeds
-                    ]
-                )
-                for method in ("SR", "MD", "HUQ-MD")
-            },
-            "HUQ-MD against SR": f"{gap:+.1%}",
-        }
-    if len(verdicts) > 1:
-        moved.append(f"on {title} it is then {in_words(gap)} SR ({gap:+.1%})")
-if rows:
-    table(pd.DataFrame(rows).T.rename_axis(["set", "rows"]), digits=2)
-say(f"""
-    Leaving out the seen rows changes
-    {"HUQ-MD's standing: " + listed(moved) if moved else "no verdict"}. In the sets not listed,
-    under 2% of the test rows were seen.
-""")
+# %% Leave out the seen rows tags=["hide-input"]
+for title, e in sets.items():
+    seen = seen_in_training(e)  # seeds x rows
+    if seen.mean() > 0.02:
+        kept = {"all": slice(None), "unseen": ~seen.any(axis=0)}
+        gaps = [e.compare("HUQ-MD", "SR", rows=rows, relative=True) for rows in kept.values()]
+        say(f"""
+            **One model has seen {seen.mean():.0%} of {title}'s test texts**, and all the seeds
+            between them {seen.any(axis=0).mean():.0%}. On all rows HUQ-MD is
+            {change_in_words(gaps[0], "SR")}; on those that no seed has seen it
+            is {change_in_words(gaps[1], "SR")}.
+        """)
+        table(rows_table(e, kept, ["SR", "MD", "HUQ-MD"]).rename_axis(title), digits=2)
 
 # %% [markdown]
 # ## What a small model can show
 #
-# Apart from BERT on ToxiGen, we test HUQ with MiniLM, a six-layer model that was pretrained to
-# embed sentences. It has one learning rate and, outside one ablation, two to four epochs. The
+# We test HUQ mostly with MiniLM, a six-layer model that was pretrained to embed sentences. It has
+# one learning rate and, except where we vary the length of training, two to four epochs. The
 # paper's models are five times its size, and were tuned for each set.
 #
 # - **It can show** whether HUQ's benefit carries over to a cheap model, and how the method behaves:
 #   which parameter matters, how much validation data it needs, what it costs.
 # - **It cannot show** that a published number is wrong. A claim that fails here may hold for
 #   ELECTRA, which we did not run. Only a run with the paper's own model and settings is like for
-#   like, and we have [one such experiment](comparison.ipynb) of its sixteen.
+#   like, and we ran [only a small part](comparison.ipynb#like-for-like) of its sixteen experiments.
 # - **Short training can favour the softmax.**
-#   [Trained for as long as the paper's](ablations.ipynb), the same model has a much stronger MD on
-#   one of the two sets that we tried.
+#   [Trained for as long as the paper's](ablations.ipynb#training-length), the same model has a much
+#   stronger MD on ImplicitHate. [When does HUQ help?](when_it_helps.ipynb) looks closer.
 # - **Its intervals are too narrow.** A bootstrap over a few seeds understates their spread. And
 #   we make many comparisons with no correction. So where there is no difference, more than one in
 #   twenty will look clear by chance.
@@ -282,8 +243,9 @@ say(f"""
 shifted = measure_shift(rng.normal(size=(9500, 1)), rng.normal(size=(500, 1)) + 1)
 same = measure_shift(rng.normal(size=(500, 1)), rng.normal(size=(9500, 1)))
 say(f"""
-    Few test rows, moved by a whole deviation: F1 {shifted.f1:.2f}, ROC-AUC {shifted.roc_auc:.2f}.
-    Many test rows, not moved: F1 {same.f1:.2f}, ROC-AUC {same.roc_auc:.2f}.
+    Unequal sizes are enough. Few test rows, moved by a whole deviation, give F1 {shifted.f1:.2f}
+    and ROC-AUC {shifted.roc_auc:.2f}. Many test rows, not moved, give {same.f1:.2f} and
+    {same.roc_auc:.2f}.
 """)
 claim(shifted.f1 < same.f1 and shifted.roc_auc > same.roc_auc, "F1 orders the two wrongly.")
 
@@ -292,11 +254,9 @@ claim(shifted.f1 < same.f1 and shifted.roc_auc > same.roc_auc, "F1 orders the tw
 # the rows still worth it?
 
 # %% tags=["solution"]
-worth = []
-for title, seeds in experiments.items():
-    curves = [risk_coverage(method_score(record, "HUQ-MD"), record.errors()) for record in seeds]
-    wrong_among_deferred = np.mean([c.error_rate * c.errors_caught(0.2) / 0.2 for c in curves])
-    worth += [title] * bool(wrong_among_deferred > 0.2)
+curves = {title: e.curves(["HUQ-MD"])["HUQ-MD"] for title, e in sets.items()}
+wrong = {t: np.mean([c.error_rate * c.errors_caught(0.2) / 0.2 for c in curves[t]]) for t in sets}
+worth = [title for title in sets if wrong[title] > 0.2]
 say(f"""
     Only where the model gets more than 20% of those rows wrong: on {listed(worth, empty="no set")}.
     Elsewhere such a reviewer would add errors.
