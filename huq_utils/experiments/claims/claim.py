@@ -79,6 +79,10 @@ class Claim:
         return self.tally.verdict
 
     @property
+    def counts(self) -> dict[str, int]:
+        return self.tally.counts
+
+    @property
     def ours(self) -> str:
         """The figure with its interval, as a sentence; "" without one."""
         return "" if self.figure is None else f"{self.measure}: {self.figure:{self.spec}}."
@@ -92,7 +96,7 @@ class Claim:
     @property
     def reason(self) -> str:
         """Why it got its verdict."""
-        total, unrun = sum(self.tally.counts.values()), self.tally.counts[NOT_RUN]
+        total, unrun = sum(self.counts.values()), self.counts[NOT_RUN]
         if not self.cases:
             return "The records hold no run that could test it."
         if total == 1:
