@@ -13,7 +13,8 @@ function watchWidth(box, what) {
     box.classList.toggle("has-more", box.scrollLeft + box.clientWidth < box.scrollWidth - 1);
     box.tabIndex = hint.hidden ? -1 : 0; // so that the arrow keys can scroll it
   };
-  new ResizeObserver(update).observe(box);
+  const observer = new ResizeObserver(update);
+  [box, ...box.children].forEach((node) => observer.observe(node));
   box.addEventListener("scroll", update);
 }
 

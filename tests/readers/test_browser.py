@@ -33,7 +33,7 @@ WITH_FRAMES = [
 TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 PROSE = """() => {
     const article = document.querySelector('article.bd-article').cloneNode(true);
-    article.querySelectorAll('pre, code, .sig, mjx-container').forEach(node => node.remove());
+    article.querySelectorAll('pre, code, script, .sig, mjx-container').forEach(n => n.remove());
     return article.textContent;
 }"""
 # What sticks out of the screen, unless it lies in a box that the reader can scroll.
@@ -135,7 +135,8 @@ def test_page(tab, address, name):
     assert re.findall(r".{0,30}(?:\$|\\[a-z(\[]|\*\*|\]\().{0,30}", tab.evaluate(PROSE)) == []
 
     links = tab.locator("a[href]").evaluate_all("links => links.map(link => link.href)")
-    assert [url for url in links if url.startswith(address) and not resolves(url)] == []
+    if "HUQ_SITE" not in os.environ:  # A preview lacks the pages that it links to.
+        assert [url for url in links if url.startswith(address) and not resolves(url)] == []
     images = tab.locator("article.bd-article img")
     assert all(images.evaluate_all("all => all.map(image => image.naturalWidth && image.alt)"))
 
