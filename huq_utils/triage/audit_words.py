@@ -164,13 +164,13 @@ def for_terminal(audit: "Audit") -> str:
         )
         blocks.append(_wrapped(gaps.replace("nan", "an undefined sum")))
     if audit.deferral is not None:
-        names = {"deferred": "Sent to review", "risk_without_review": "Wrong, no review"}
-        names |= {"risk": "Wrong among accepted"}
-        table = audit.deferral[list(names)].map(lambda share: _figure(share, ".1%"))
+        titles = {"deferred": "Sent to review", "risk_without_review": "Wrong, no review"}
+        titles |= {"risk": "Wrong among accepted"}
+        table = audit.deferral[list(titles)].map(lambda share: _figure(share, ".1%"))
         table.insert(0, "Rows", audit.deferral["size"].map("{:,}".format))
         blocks.append(
             f"If people review the most uncertain {100 * audit.review:g}% of all rows, and the "
-            f"rest are accepted:\n{_lined_up(table.rename(columns=names))}"
+            f"rest are accepted:\n{_lined_up(table.rename(columns=titles))}"
         )
     if bias is not None:
         shown = TERMS if len(bias.by_group) else ("AUC", "Combined AUC", "Interval")

@@ -41,7 +41,7 @@ def group_flags(
             for value, spellings in _groups(name, cells, where).items()
         }
     several = sum(None not in groups for groups in found.values()) > 1
-    flags = {}
+    flags: dict[str, np.ndarray] = {}
     for name, groups in found.items():
         unclear = len(groups) == 1 or any(
             value in columns or len(value) == 1 or NUMBER.fullmatch(value)
