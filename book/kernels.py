@@ -10,7 +10,7 @@ import sys
 import threading
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ipykernel.kernelapp import IPKernelApp
 from jupyter_client.manager import AsyncKernelManager
@@ -53,7 +53,7 @@ class _Provisioner(LocalProvisioner):
         settings = kernel.connection_file, kernel.environment, kernel.folder
         process = PROCESSES.Process(target=_serve, args=settings)
         process.start()
-        self.process = _AsPopen(process)
+        self.process = cast(Any, _AsPopen(process))
         return self.connection_info
 
 
