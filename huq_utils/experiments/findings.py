@@ -10,7 +10,7 @@ from huq_utils.experiments.experiment import Experiment
 from huq_utils.experiments.published import published_for
 from huq_utils.experiments.results import fit_huq
 from huq_utils.metrics import Differences
-from huq_utils.metrics.wording import change_in_words, listed, only_just, with_sizes
+from huq_utils.metrics.wording import HAIR, change_in_words, listed, only_just, with_sizes
 
 # When a fact is worth a sentence. These cuts are ours, and decide no verdict.
 _HARDLY_LEARNED, _HARDER, _FEW_ROWS = 0.25, 1.5, 0.02
@@ -140,6 +140,12 @@ def describe_hybrids(experiment: Experiment) -> str:
         if len(experiment) > 1
         else "With one seed, these intervals leave out the luck of training."
     )
+    if any(map(only_just, [*own.values(), *sr.values()])):
+        trust += (
+            f" *Only just* marks one that ends within {HAIR:.1%} of zero; do not lean on it. If no "
+            "familiar row happens to be wrong, moving those rows forward wins a little in every "
+            "resample, so a gain can leave out zero and still be of no use."
+        )
     return "\n".join([*lines, "", trust])
 
 

@@ -120,11 +120,6 @@ show(figure, alt=alt, caption="95% intervals, on two scales. Hollow dots are inc
 say(findings.describe_hybrids(experiment))
 
 # %% [markdown]
-# *Only just* marks an interval that ends within 0.5% of zero; do not lean on one. Mind the size as
-# well. If no familiar row happens to be wrong, moving those rows forward wins a little in every
-# resample, so a gain can leave out zero and still be of no use.
-
-# %% [markdown]
 # ## What HUQ chose
 #
 # [HUQ](huq_step_by_step.ipynb) gives the weight α to SR's rank and the rest to the epistemic
@@ -161,7 +156,7 @@ say(f"""
 # ## With the paper's BERT
 #
 # A small model with short training need not behave like the paper's.
-# [When does HUQ help?](when_it_helps.ipynb) looks at why. The profile `paper-bert` repeats the
+# [When does HUQ help?](when_it_helps.ipynb) looks into that. The profile `paper-bert` repeats the
 # authors' own model and settings, which takes hours for each seed on a CPU.
 
 # %% Show the runs of the paper's BERT, if there are any tags=["hide-input"]

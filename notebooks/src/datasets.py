@@ -123,7 +123,7 @@ if tsne:
     mixed, chance = (pd.DataFrame(mixing).iloc[row] for row in (0, 1))
     error_rate = pd.Series({title: experiments[title][0].errors().mean() for title in tsne})
     nearest, follows = (mixed / chance).nlargest(3).index, mixed.corr(error_rate, "spearman")
-    say(f"{mixed.idxmin()} mixes least. Nearest to chance are {listed(nearest)}.")
+    say(f"{mixed.idxmin()} mixes least, {mixed.min():.0%}. Nearest to chance: {listed(nearest)}.")
     say(f"The rank correlation of mixing with the error rate is {follows:.2f}." * (len(tsne) > 2))
     claim(mixed.min() < 0.1 and follows > 0.8, "Mixing follows the error rate, from near zero up.")
 

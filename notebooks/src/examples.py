@@ -122,8 +122,10 @@ show_highest(-sentences["HUQ-MD"][wrong])
 
 # %% Count the quiet errors tags=["hide-input"]
 missed = ~sentences["flagged"][wrong & (sentences[["SR", "MD", "HUQ-MD"]].max(axis=1) < 80)]
-say(f"Of the {wrong.sum()} errors, {len(missed)} are below 80 on SR, MD and HUQ-MD alike.")
-say(f"In {missed.sum()} of those the model passes a comment that is model-labelled toxic.")
+say(f"""
+    Of the {wrong.sum()} errors, {len(missed)} are below the 80th percentile of all three scores. In
+    {missed.sum()} of those the model passes a comment that is model-labelled toxic.
+""")
 claim(missed.mean() > 0.5, "Most confident errors are missed toxic comments.")
 
 # %% [markdown]

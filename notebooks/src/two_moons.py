@@ -66,7 +66,7 @@ accuracy = np.mean(network.predict(fresh_points)[0].argmax(axis=1) == fresh_labe
 say(f"The loss fell to {losses[-1]:.4f}. The network is right on {accuracy:.1%} of new points.")
 
 # %% [markdown]
-# Accuracy is not the problem here. The question is what it says about the rest of the plane.
+# Accuracy is not the problem here. What does the network say about the rest of the plane?
 #
 # ## Score every point of the plane
 #
@@ -98,7 +98,7 @@ show(
     maps.score_maps(grid, dict(percentiles), data=(points, labels, logits)),
     alt="Two interlocking moons. Entropy and SR are light along the boundary and dark far out. "
     "MD and RDE are dark on the moons and light far out. HUQ is dark only on the moons.",
-    caption=f"The paper's Figure 1, from the network above, on {len(grid):,} grid points.",
+    caption=f"Our network, drawn like the paper's Figure 1, on {len(grid):,} grid points.",
 )
 
 # %% [markdown]
@@ -133,7 +133,7 @@ for base, hybrid in [("MD", "HUQ-MD"), ("RDE", "HUQ-RDE")]:
 # A good score is low in the first column and high in both others. SR rates the far points as
 # *safer* than the moons themselves. MD and RDE see the far points, and miss much of the boundary.
 # HUQ is a compromise. It keeps the warning far from the data, and lifts the boundary only part of
-# the way: the less so for HUQ-RDE, which gives entropy a weight of only 0.1.
+# the way. HUQ-RDE gives entropy a weight of only 0.1, so it stays close to RDE.
 #
 # ## Where each rule applies
 #
