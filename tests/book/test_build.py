@@ -86,19 +86,27 @@ def test_the_site_and_its_rebuild(project, write, small_book, capsys, monkeypatc
     assert "git+https://github.com/o/r@main" in (html / notebook).read_text()
 
 
-def test_a_dead_link_fails_the_book_and_is_named_by_a_preview(
-    project, write, small_book, monkeypatch, capsys
+@pytest.mark.parametrize(
+    ("cell", "fault"),
+    [
+        ("[markdown]\n# [a](one.ipynb#gone)", "a link leads to '#gone' in one"),
+        ('tags=["solution"]\nprint(1)', "solution 1 has no answer in words"),
+    ],
+)
+def test_what_fails_the_book_is_named_by_a_preview(
+    project, write, small_book, monkeypatch, capsys, cell, fault
 ):
+    monkeypatch.setattr("book.build.REFUSE_WORDLESS_SOLUTIONS", True)
     monkeypatch.setattr("book.build.execute", lambda chapter, *_, **__: chapter)
     monkeypatch.setattr("book.build.build_wheel", lambda root, folder: folder)
     monkeypatch.setattr("book.build.render", lambda stage, html: None)
     monkeypatch.setattr("pathlib.Path.write_bytes", lambda path, content: None)
     write("book/pages.toml", "")
-    write("notebooks/src/one.py", f"{TITLE}# %% [markdown]\n# [a](one.ipynb#gone)")
-    with pytest.raises(BuildError, match=r"one\.py\): a link leads to '#gone' in one"):
+    write("notebooks/src/one.py", f"{TITLE}# %% {cell}")
+    with pytest.raises(BuildError, match=rf"one\.py\): {fault}"):
         build(project, project / "_build")
     build(project, project / "_build", only=["one"])
-    assert "warning: one" in capsys.readouterr().out
+    assert f"warning: one (notebooks/src/one.py): {fault}" in capsys.readouterr().out
 
 
 def test_every_failure_names_its_notebook_and_cell(project, write):
