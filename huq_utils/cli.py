@@ -1,7 +1,9 @@
 """The ``huq`` command: argument parsing only."""
 
+import io
 import os
 import shlex
+import sys
 import tomllib
 import warnings
 from collections.abc import Iterator
@@ -12,11 +14,13 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from huq_utils.data.user_files import UserTable
+from huq_utils.data.user_files import UserTable, printable
 from huq_utils.experiments import plan_runs, run_grid, tuning
+from huq_utils.files import plain_message, require_other_file
 from huq_utils.triage import SelectiveClassifier, commands
 from huq_utils.triage.classifier import DEFAULT_METHOD, DEFAULT_MODEL
-from huq_utils.triage.storage import REPORT
+from huq_utils.triage.predictor import EMPTY, NO_SCORE, TRUNCATED, UNREADABLE
+from huq_utils.triage.storage import OWN_FILES, REPORT
 from huq_utils.uncertainty.combination import COMBINATIONS
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -41,6 +45,10 @@ class _ListsCommand(TyperCommand):
 @app.callback()
 def main() -> None:
     """Hybrid Uncertainty Quantification for text classifiers."""
+    # What a console's encoding lacks, as Windows-1252 lacks most letters, is spelled out.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 Profile = Annotated[str, typer.Option(help="The model and its settings.")]
@@ -116,25 +124,33 @@ def tune(
     typer.echo(f"To train with the best settings:\n{shlex.join([*command, f'{profile}-tuned'])}")
 
 
-File = Annotated[Path, typer.Argument(help="CSV, TSV, JSON Lines, Parquet or xlsx.")]
-Text = Annotated[str, typer.Option(help="The column of texts.")]
+File = Annotated[Path, typer.Argument(help="CSV, TSV, JSON, Parquet or xlsx.")]
+Text = Annotated[str | None, typer.Option(help="The column of texts. Or give --score.")]
+Scores = Annotated[
+    list[str] | None,
+    typer.Option(help="Any system's scores: one column for two classes, or one each, as in a,b,c."),
+]
 Label = Annotated[str, typer.Option(help="The column of true labels.")]
 Groups = Annotated[str, typer.Option(help="Columns that mark identities, as in muslim,female.")]
 Positive = Annotated[str | None, typer.Option(help="The label that means toxic.")]
 Encoding = Annotated[str | None, typer.Option(help="If not UTF-8, UTF-16 or Windows-1252.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress bars.")]
+# Typer's mark for an option that must be given, after one that need not.
+_REQUIRED: Any = ...
 
 
 @app.command()
 def fit(
     file: File,
-    text: Text,
-    label: Label,
-    out: Annotated[Path, typer.Option(help="The folder to save the classifier in.")],
-    model: Annotated[str, typer.Option(help="A Hugging Face name or a folder.")] = DEFAULT_MODEL,
+    text: Text = None,
+    label: Label = _REQUIRED,
+    out: Annotated[Path, typer.Option(help="The folder to save the classifier in.")] = _REQUIRED,
+    model: Annotated[
+        str, typer.Option(help="A Hugging Face name or folder, or a saved classifier.")
+    ] = DEFAULT_MODEL,
     method: Annotated[
-        str, typer.Option(help=f"The score: {', '.join(COMBINATIONS)}.")
+        str, typer.Option(help=f"The uncertainty: {', '.join(COMBINATIONS)}.")
     ] = DEFAULT_METHOD,
     groups: Groups = "",
     positive: Positive = None,
@@ -142,7 +158,7 @@ def fit(
         bool, typer.Option("--retrain", help="Give a classifier a new head.")
     ] = False,
     label_map: Annotated[
-        list[str] | None, typer.Option(help="LABEL=CLASS of a fine-tuned model.")
+        list[str] | None, typer.Option(help="LABEL=CLASS of a model, or of --score.")
     ] = None,
     epochs: Annotated[int | None, typer.Option(help="3, or up to 10 for few rows.", min=1)] = None,
     learning_rate: Annotated[float | None, typer.Option(help="By the model's size.")] = None,
@@ -154,8 +170,10 @@ def fit(
     sheet: Sheet = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a saved classifier.")] = False,
     quiet: Quiet = False,
+    score: Scores = None,
 ) -> None:
-    """Fit a classifier that knows when to ask on your labelled texts, and save it with a report."""
+    """From labelled texts or scores, fit a classifier that knows when to ask, and its report."""
+    scores = _score_columns(text, score)
     with _explained(status=1), _plain_warnings():
         classifier = SelectiveClassifier(
             model,
@@ -171,33 +189,37 @@ def fit(
             progress=not quiet,
         )
         names = _names(groups)
-        table = _open(file, [text, label, *names], encoding, sheet)
+        table = _open(file, [*filter(None, [text]), *scores, label, *names], encoding, sheet)
         facts = commands.fit_file(
             classifier,
             table,
             out,
             text=text,
             label=label,
+            scores=scores,
             groups=names,
             positive=positive,
             force=force,
+            announce=_say,
         )
     for name, value in facts.items():
-        typer.echo(f"{name}: {value}")
-    typer.echo(f"Saved in {out}. Open {out / REPORT} to choose a risk or a review budget.")
+        _say(f"{name}: {value}")
+    _say(f"Saved in {out}. {out / REPORT} shows what other settings would give.")
 
 
 @app.command()
 def triage(
     folder: Annotated[Path, typer.Argument(help="A classifier that huq fit saved.")],
     file: File,
-    text: Text,
-    out: Annotated[Path, typer.Option(help="The file to write; its ending sets the format.")],
+    text: Text = None,
+    out: Annotated[
+        Path, typer.Option(help="The file to write; its ending sets the format.")
+    ] = _REQUIRED,
     risk: Annotated[float | None, typer.Option(help="Certify this error rate, as in 0.02.")] = None,
     review: Annotated[float | None, typer.Option(help="Or review this share, as in 0.10.")] = None,
     delta: Annotated[float, typer.Option(help="The chance that the guarantee fails.")] = 0.05,
     predicted_class: Annotated[
-        str | None, typer.Option("--class", help="With --risk: accept only this prediction.")
+        str | None, typer.Option("--class", help="With a promise: accept only this prediction.")
     ] = None,
     exact_text: Annotated[
         bool, typer.Option("--exact-text", help="No formula guard in CSV.")
@@ -206,24 +228,49 @@ def triage(
     encoding: Encoding = None,
     sheet: Sheet = None,
     quiet: Quiet = False,
+    score: Scores = None,
+    miss: Annotated[
+        float | None, typer.Option(help="Certify the share of toxic rows let through, as in 0.05.")
+    ] = None,
+    each_group: Annotated[
+        bool, typer.Option("--each-group", help="Keep the promise within every group of fit.")
+    ] = False,
+    positive: Positive = None,
 ) -> None:
     """Add a prediction, and accept or review, to every row of a file."""
-    if (risk is None) == (review is None):
-        _fail("give either --risk, for a guarantee, or --review, for a budget", status=2)
+    if (risk is None and miss is None) == (review is None):
+        _fail("give either --risk or --miss, for a guarantee, or --review, for a budget", status=2)
+    scores = _score_columns(text, score)
     with _explained(status=1), _plain_warnings():
-        table = _open(file, [text], encoding, sheet)
+        require_other_file(out, [folder / name for name in OWN_FILES])
+        table = _open(file, [*filter(None, [text]), *scores], encoding, sheet)
         classifier = SelectiveClassifier.load(folder, device=device)
         rule = classifier.rule(
-            risk=risk, review=review, delta=delta, predicted_class=predicted_class
+            risk=risk,
+            miss=miss,
+            review=review,
+            delta=delta,
+            predicted_class=predicted_class,
+            each_group=each_group,
+            positive=positive,
         )
         counts = commands.triage_file(
-            classifier, table, out, rule, text=text, exact_text=exact_text, progress=not quiet
+            classifier,
+            table,
+            out,
+            rule,
+            text=text,
+            scores=scores,
+            exact_text=exact_text,
+            progress=not quiet,
         )
-    typer.echo(rule.description)
-    typer.echo(
+    flags = [NO_SCORE] if scores else [EMPTY, TRUNCATED, UNREADABLE]
+    _say(rule.description)
+    _say(
         f"Wrote {table.n_rows:,} rows to {out}: {counts['accept']:,} accepted and "
         f"{counts['review']:,} for review ({counts['review'] / table.n_rows:.1%}); "
-        f"{counts['empty']:,} empty, {counts['truncated']:,} truncated."
+        + ", ".join(f"{counts[flag]:,} {'with ' * (flag == NO_SCORE)}{flag}" for flag in flags)
+        + "."
     )
 
 
@@ -281,13 +328,20 @@ def _names(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
 
 
+def _score_columns(text: str | None, score: list[str] | None) -> list[str]:
+    names = _names(",".join(score or []))
+    if not (text or names):
+        _fail("give --text, the column of texts, or --score, that of a system's scores", status=2)
+    return names
+
+
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
     """Warnings as sentences, and none of transformers' notes to developers."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: typer.echo(f"Warning: {message}", err=True)
+        warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}", err=True)
         yield
 
 
@@ -315,9 +369,14 @@ def _explained(*, status: int) -> Iterator[None]:
     try:
         yield
     except (FloatingPointError, ImportError, OSError, RuntimeError, ValueError) as error:
-        _fail(str(error), status=status)
+        _fail(plain_message(error), status=status)
 
 
 def _fail(message: str, *, status: int) -> NoReturn:
-    typer.echo(f"Error: {message}", err=True)
+    _say(f"Error: {message}", err=True)
     raise typer.Exit(status)
+
+
+def _say(message: str, *, err: bool = False) -> None:
+    """A message may quote a user's file, which must not give the terminal orders."""
+    typer.echo(printable(message, keep="\n"), err=err)

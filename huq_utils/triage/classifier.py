@@ -1,8 +1,7 @@
 """A text classifier that says which of its predictions a person should review."""
 
-import math
-import warnings
 from collections.abc import Callable, Iterable, Mapping
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,11 +12,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import require_count
-from huq_utils.data.user_files import as_text, label_key
-from huq_utils.data.user_files.cells import well_formed
-from huq_utils.triage import labelled, storage
+from huq_utils.data import text_key
+from huq_utils.data.user_files import as_text
+from huq_utils.metrics.shift_check import ShiftCheck
+from huq_utils.triage import calibration, labelled, starts, storage
+from huq_utils.triage.labelled import Labelled
+from huq_utils.triage.predictor import NO_SCORE, UNREADABLE, Outputs, Predictor
 from huq_utils.triage.rule import Rule, certified_rule, empirical_rule
-from huq_utils.triage.scorer import MAX_DENSITY_ROWS, Scorer
+from huq_utils.triage.scorer import Scorer
+from huq_utils.triage.scores import as_scores
 from huq_utils.uncertainty import Combination, softmax_response
 
 if TYPE_CHECKING:
@@ -26,26 +29,31 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_METHOD = "HUQ-MD"
 DEFAULT_REVIEW = 0.1
-_MIN_STEPS = 100
 
 
 class SelectiveClassifier(BaseEstimator):
-    """Fit on labelled texts; then each new text gets a prediction and ``accept`` or ``review``.
+    """Fit on labelled texts or scores; then each new one gets a class and ``accept`` or ``review``.
 
     ``model`` is a Hugging Face name or folder. An encoder is fine-tuned. A fine-tuned classifier
     is taken as it is, unless ``retrain``; ``label_map`` pairs your labels with its class names.
+    A folder that ``save`` wrote keeps its network, and is tuned and calibrated again.
     ``method`` names the uncertainty score; ``huq fit --help`` lists them. By default ``epochs`` is
     3, or up to 10 for few rows, and ``learning_rate`` is 1e-4, or 3e-5 from BERT-base's width on.
-    It needs the ``[train]`` extra.
+    Texts need the ``[train]`` extra, and scores do not.
 
-    After ``fit``: ``classes_``; ``rows_``, the positions of the rows used to ``fit``, ``tune`` and
-    ``calibrate``; and ``calibration_``, what the classifier said of the last.
+    After ``fit``: ``classes_``, and the toxic one's position ``positive_``; ``rows_``, the
+    positions of the rows used to ``fit``, ``tune`` and ``calibrate``; ``calibration_``, what the
+    classifier said of the last, and their ``groups_``; ``method_``; and any tuned ``cutoff_``.
 
     >>> from huq_utils import load_dataset
     >>> rows = load_dataset("sample").train
     >>> moderator = SelectiveClassifier("tiny", progress=False).fit(rows["text"], rows["label"])
     >>> list(moderator.predict(["Have a nice day"], review=0.2))
     ['prediction', 'p_0', 'p_1', 'uncertainty', 'region', 'decision', 'threshold', 'flag']
+    >>> p = np.linspace(0, 0.2, 1000)
+    >>> rule = SelectiveClassifier().fit(scores=p, labels=p > 0.15)
+    >>> rule.predict(scores=[0.01, 0.19], miss=0.05)["prediction"].tolist()
+    [False, True]
     """
 
     def __init__(
@@ -77,126 +85,186 @@ class SelectiveClassifier(BaseEstimator):
 
     def fit(
         self,
-        texts: Iterable[str],
-        labels: Iterable[Any],
+        texts: Iterable[str] | None = None,
+        labels: Iterable[Any] = (),
         *,
+        scores: Any = None,
+        positive: Any = None,
+        groups: pd.DataFrame | None = None,
         where: Callable[[int], str] | None = None,
+        announce: Callable[[str], object] | None = None,
     ) -> Self:
         """Train, tune the score and calibrate, each on rows of its own.
+
+        ``scores`` from any system take the model's place: one column for two classes, or a
+        DataFrame with one for each. ``texts`` then only make repeats count once. ``positive`` is
+        the toxic label, and ``groups`` has a column of flags for each group of rows. ``announce``,
+        such as ``print``, is told what the labels can prove before the slow work starts.
 
         Labels may be of any type; case and outer spaces do not count. Raises ``ValueError`` for a
         missing label or a class of under 10 different texts; ``where`` names the row at fault.
         """
-        comments, given = _as_texts(texts), list(labels)
-        if len(comments) != len(given):
-            raise ValueError(f"there are {len(comments)} texts and {len(given)} labels")
         self._check_options()
-        classes, numbers = labelled.find_classes(given, comments, where or "row {}".format)
-        from huq_utils import models
-
-        device = models.choose_device(self.device)
-        finished = not self.retrain and models.is_finished_classifier(str(self.model))
-        shares = labelled.FINISHED_SHARES if finished else labelled.TRAINING_SHARES
-        rows = labelled.split_rows(comments, numbers, shares, self.seed)
-        if len(set(numbers[rows["fit"]])) < len(classes) or not all(map(len, rows.values())):
-            raise ValueError("too many texts stand under more than one label to split the rows")
-
-        def part(chosen: np.ndarray) -> tuple[list[str], np.ndarray]:
-            return [comments[row] for row in chosen], numbers[chosen]
-
-        network: TextModel
-        if finished:
-            encoder = models.load_encoder(str(self.model), with_head=True)
-            network = models.FinishedClassifier(encoder, max_length=self.max_length)
-            order = labelled.match_classes(classes, network.label_names, self.label_map)
-        else:
-            network, order = (
-                self._train(*part(rows["fit"]), len(classes)),
-                list(range(len(classes))),
-            )
-        self.classes_, self.rows_, self.finished_ = classes, rows, finished
-        self.network_, self.output_order_ = network.to(device), order
-
-        def outputs(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            return *self._forward(part(chosen)[0], self.progress)[:2], numbers[chosen]
-
-        densest = _capped(rows["fit"], numbers, self.seed)
-        self.scorer_ = Scorer(self.method, *outputs(densest)[1:]).tune(*outputs(rows["tune"]))
-        logits, features, truth = outputs(rows["calibrate"])
-        self.calibration_ = pd.DataFrame(
-            {"label": truth, "prediction": logits.argmax(axis=1)}
-            | {f"p_{number}": column for number, column in enumerate(softmax(logits, axis=1).T)}
-            | {
-                "SR": softmax_response(logits=logits),
-                "uncertainty": self.scorer_.score(logits, features)[0],
-            }
+        if texts is None and scores is None:
+            raise ValueError("give texts (--text), or a system's scores (--score)")
+        rows = Labelled.of(
+            texts, labels, positive=positive, groups=groups, where=where or "row {}".format
         )
-        self._warn_if_weak()
+        announce = announce or (lambda _: None)
+        if scores is not None:
+            scores = as_scores(scores)
+            self._check_options_for_scores()
+            start = starts.from_scores(self, rows, scores, announce)
+        elif storage.is_saved(self.model):
+            saved = self.load(self.model, device=self.device)
+            method = saved.method_ if self.method == DEFAULT_METHOD else self.method
+            start = starts.from_saved(self, rows, saved, method, announce)
+        else:
+            start = starts.from_model(self, rows, announce)
+        rows, parts, scorer = start.rows, start.parts, start.scorer
+
+        def read(predictor: Predictor, part: str) -> Outputs:
+            if scores is not None:
+                return predictor.read_scores(scores.iloc[parts[part]], rows.where)
+            return predictor.read_texts(rows.texts_at(parts[part]), progress=self.progress)
+
+        truth = rows.numbers[parts["tune"]]
+        predictor, outputs = start.predictor.tuned(read(start.predictor, "tune"), truth)
+        if scorer is not None:
+            scorer.tune(outputs.logits, outputs.features, truth, outputs.texts)
+        self.classes_, self.positive_, self.rows_ = rows.classes, rows.positive, parts
+        self.predictor_, self.scorer_ = predictor, scorer
+        self.finished_, self.fitted_on_ = start.finished, start.fitted_on
+        self.repeats_once_ = rows.texts is not None
+        self.groups_ = rows.groups.iloc[parts["calibrate"]].reset_index(drop=True)
+        outputs, truth = read(predictor, "calibrate"), rows.numbers[parts["calibrate"]]
+        self.calibration_ = calibration.table(truth, outputs, self._uncertainty(outputs)[0])
+        calibration.warn_if_weak(self.calibration_, self.classes_, paired=start.finished)
         return self
+
+    @property
+    def network_(self) -> "TextModel | None":
+        return self.predictor_.network
+
+    @property
+    def output_order_(self) -> list[int]:
+        return self.predictor_.order
+
+    @property
+    def method_(self) -> str:
+        return "SR" if self.scorer_ is None else self.scorer_.method
+
+    @property
+    def cutoff_(self) -> float | None:
+        return self.predictor_.cutoff(1 if self.positive_ is None else self.positive_)
 
     def rule(
         self,
         *,
         risk: float | None = None,
+        miss: float | None = None,
         review: float | None = None,
         delta: float = 0.05,
         predicted_class: Any = None,
+        each_group: bool = False,
+        positive: Any = None,
     ) -> Rule:
-        """The threshold for a ``risk`` or for a ``review`` budget; by default, to review a tenth.
+        """The threshold for a promise or for a ``review`` budget; by default, to review a tenth.
 
-        A ``risk`` is certified with probability 1 - ``delta``, or ``CannotCertifyError`` is raised.
-        With ``predicted_class`` the promise is about that class, and no other is accepted.
+        ``risk`` limits the share of accepted rows that is wrong, and ``miss`` the share of toxic
+        rows that is accepted as clean. Either or both are certified with probability 1 - ``delta``,
+        or ``CannotCertifyError`` is raised. With ``each_group`` they hold within every group given
+        to ``fit``. With ``predicted_class`` no other class is accepted. ``positive`` names the
+        toxic class, if ``fit`` was not told.
         """
         check_is_fitted(self, "calibration_")
-        if risk is None:
-            if predicted_class is not None:
-                raise ValueError("a predicted class goes with a risk, not with a review budget")
-            return empirical_rule(self.calibration_, DEFAULT_REVIEW if review is None else review)
+        toxic = self.positive_ if positive is None else self.class_number(positive)
+        if risk is None and miss is None:
+            if predicted_class is not None or each_group:
+                raise ValueError(
+                    "--class and --each-group go with a risk or a miss rate, not with a budget"
+                )
+            return empirical_rule(
+                self.calibration_, DEFAULT_REVIEW if review is None else review, toxic
+            )
         if review is not None:
-            raise ValueError("give either a risk or a review budget, not both")
-        only = None if predicted_class is None else self.class_number(predicted_class)
-        return certified_rule(self.calibration_, risk, delta, only)
+            raise ValueError("give either a risk or a miss rate, or else a review budget")
+        if miss is not None and toxic is None:
+            raise ValueError(f"say with --positive which of {self.classes_} must not be missed")
+        if each_group and not self.groups_.shape[1]:
+            raise ValueError(
+                "this classifier knows no groups. Fit with --groups; giving its folder as --model "
+                "saves the training."
+            )
+        return certified_rule(
+            self.calibration_,
+            risk,
+            delta,
+            None if predicted_class is None else self.class_number(predicted_class),
+            repeats_once=self.repeats_once_,
+            miss=miss,
+            positive=toxic,
+            groups=self.groups_ if each_group else None,
+        )
 
     def predict(
-        self, texts: Iterable[str], rule: Rule | None = None, **options: Any
+        self,
+        texts: Iterable[str] | None = None,
+        rule: Rule | None = None,
+        *,
+        scores: Any = None,
+        shift: ShiftCheck | None = None,
+        where: Callable[[int], str] | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
-        """A row for each text, in order. ``options`` go to ``rule``, unless you pass one.
+        """A row for each text or score, in order. ``options`` go to ``rule``, unless you pass one.
 
         The columns are ``prediction``, ``p_CLASS`` for each class, ``uncertainty``, HUQ's
         ``region``, ``decision``, ``threshold`` (``certified`` or ``empirical``) and ``flag``
-        (``empty``, ``truncated`` or ""). A Series keeps its index, and a missing text counts as
-        empty.
+        (``empty``, ``unreadable``, ``truncated``, ``no score`` or ""). A Series keeps its index. A
+        missing text counts as empty, and a missing score goes to review with no prediction.
+        ``shift``, from ``shift_check``, is shown the rows.
         """
         if rule is not None and options:
             raise ValueError(f"give either a rule or {', '.join(options)}, not both")
         rule = rule or self.rule(**options)
-        comments = _as_texts(texts)
-        logits, features, truncated = self._forward(comments or [""], progress=False)
+        comments = None if texts is None else labelled.as_texts(texts)
+        outputs = self.predictor_.read(comments, scores, where or "row {}".format)
         predictions, (uncertainty, regions) = (
-            logits.argmax(axis=1),
-            self.scorer_.score(logits, features),
+            outputs.logits.argmax(axis=1),
+            self._uncertainty(outputs),
         )
-        empty = [not text.strip() for text in comments or [""]]
-        probabilities = zip(self.classes_, softmax(logits, axis=1).T, strict=True)
+        scored = outputs.flags != NO_SCORE
+        accepted = scored & rule.accepts(uncertainty, predictions, outputs.flags == UNREADABLE)
+        names = pd.Series(self.classes_).take(predictions).reset_index(drop=True)
+        probabilities = zip(self.classes_, softmax(outputs.logits, axis=1).T, strict=True)
         table = pd.DataFrame(
-            {"prediction": [self.classes_[number] for number in predictions]}
-            | {f"p_{name}": column for name, column in probabilities}
+            {"prediction": names if scored.all() else names.astype(object).where(scored, None)}
+            | {f"p_{name}": np.where(scored, column, np.nan) for name, column in probabilities}
             | {
-                "uncertainty": uncertainty,
+                "uncertainty": np.where(scored, uncertainty, np.nan),
                 "region": regions,
-                "decision": np.where(rule.accepts(uncertainty, predictions), "accept", "review"),
+                "decision": np.where(accepted, "accept", "review"),
                 "threshold": rule.kind,
-                "flag": np.select([empty, truncated], ["empty", "truncated"], ""),
+                "flag": outputs.flags,
             }
-        ).head(len(comments))
-        return table.set_axis(texts.index) if isinstance(texts, pd.Series) else table
+        )
+        given = texts if scores is None else scores
+        table = table.head(len(comments or []) if scores is None else len(as_scores(scores)))
+        if shift is not None and len(table):
+            keys = list(map(text_key, compress(comments, scored))) if comments else None
+            shift.update(table[scored], repeats=keys)
+        return table.set_axis(given.index) if isinstance(given, pd.Series | pd.DataFrame) else table
+
+    def shift_check(self) -> ShiftCheck:
+        """To pass to ``predict``. Its ``result()`` says if the new rows differ from calibration."""
+        numbers = range(len(self.classes_))[len(self.classes_) == 2 :]
+        names = {f"p_{number}": f"p_{self.classes_[number]}" for number in numbers}
+        return ShiftCheck(self.calibration_[["uncertainty", *names]].rename(columns=names))
 
     def class_number(self, name: Any) -> int:
         """The position of a class in ``classes_``."""
-        keys = list(map(label_key, self.classes_))
-        if label_key(name) not in keys:
-            raise ValueError(f"there is no class {name!r}, only {self.classes_}")
-        return keys.index(label_key(name))
+        return labelled.class_number(self.classes_, name)
 
     def save(self, folder: Path | str, *, force: bool = False, report: str | None = None) -> None:
         """Write a folder of JSON and safetensors, with ``report`` as its ``report.html``.
@@ -205,33 +273,27 @@ class SelectiveClassifier(BaseEstimator):
         is not set.
         """
         check_is_fitted(self, "calibration_")
-        from safetensors.numpy import save_file
-
-        from huq_utils.models import save_model
-
         options = self.get_params() | {"model": str(self.model), "device": "auto"}
         options["label_map"] = {as_text(k): v for k, v in (self.label_map or {}).items()} or None
-        facts = {
+        facts = self.predictor_.facts() | {
             "options": options,
             "classes": self.classes_,
+            "positive": self.positive_,
             "finished": self.finished_,
-            "output_order": self.output_order_,
+            "repeats_once": self.repeats_once_,
+            "groups": list(self.groups_),
             "calibration_columns": list(self.calibration_),
-            "score": self.scorer_.parameters() | {"method": self.scorer_.method},
+            "score": self.scorer_ and self.scorer_.parameters() | {"method": self.scorer_.method},
         }
-        arrays = {"density/features": self.scorer_.features, "density/labels": self.scorer_.labels}
-        tables = {
+        tables = (self.scorer_.tables() if self.scorer_ else {}) | {
             "rows": self.rows_,
-            "tuning": self.scorer_.tuning,
+            "texts": {"fitted_on": self.fitted_on_},
             "calibration": self.calibration_,
+            "groups": {"members": self.groups_.to_numpy(bool)},
         }
-        for prefix, columns in tables.items():
-            arrays |= {f"{prefix}/{name}": np.asarray(values) for name, values in columns.items()}
         with storage.new_folder(Path(folder), facts, force=force) as scratch:
-            save_model(self.network_, scratch)
-            save_file(
-                {k: np.ascontiguousarray(v) for k, v in arrays.items()}, scratch / storage.ARRAYS
-            )
+            self.predictor_.save(scratch)
+            storage.write_arrays(scratch, tables)
             if report is not None:
                 (scratch / storage.REPORT).write_text(report, encoding="utf-8")
 
@@ -243,25 +305,28 @@ class SelectiveClassifier(BaseEstimator):
         """
         folder = Path(folder)
         facts = storage.read_manifest(folder)
-        from huq_utils.models import choose_device, load_model
-
-        target = choose_device(device)
-        from safetensors.numpy import load_file
-
+        predictor = Predictor.load(folder, facts, device)
         with storage.as_damage(folder):
-            arrays: dict[str, dict[str, np.ndarray]] = {}
-            for key, values in load_file(folder / storage.ARRAYS).items():
-                prefix, name = key.split("/")
-                arrays.setdefault(prefix, {})[name] = values
+            tables = storage.read_arrays(folder)
             self = cls(**facts["options"] | {"device": device})
             self.classes_, self.finished_ = facts["classes"], facts["finished"]
-            self.rows_ = {name: arrays["rows"][name] for name in labelled.PARTS}
-            self.network_, self.output_order_ = load_model(folder), facts["output_order"]
-            self.scorer_ = Scorer(facts["score"]["method"], **arrays["density"])
-            self.scorer_.restore(facts["score"], pd.DataFrame(arrays["tuning"]))
-            self.calibration_ = pd.DataFrame(arrays["calibration"])[facts["calibration_columns"]]
-        self.network_.to(target)
+            self.rows_ = {name: tables["rows"][name] for name in labelled.PARTS}
+            self.predictor_ = predictor
+            self.scorer_ = facts["score"] and Scorer.from_saved(facts["score"], tables)
+            self.calibration_ = pd.DataFrame(tables["calibration"])[facts["calibration_columns"]]
+            # Format version 1 has none of the rest.
+            self.positive_ = facts.get("positive", labelled.usual_positive(self.classes_))
+            self.repeats_once_ = facts.get("repeats_once", True)
+            self.fitted_on_ = tables.get("texts", {}).get("fitted_on", labelled.fingerprints([]))
+            members = tables.get("groups", {}).get("members")
+            self.groups_ = pd.DataFrame(members, self.calibration_.index, facts.get("groups"))
         return self
+
+    def _uncertainty(self, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
+        """And each row's region. HUQ needs features, so scores alone get SR and no region."""
+        if self.scorer_ is None:
+            return softmax_response(logits=outputs.logits), np.full(len(outputs.logits), "")
+        return self.scorer_.score(outputs.logits, outputs.features, outputs.texts)
 
     def _check_options(self) -> None:
         _ = Combination(self.method).inputs
@@ -271,69 +336,11 @@ class SelectiveClassifier(BaseEstimator):
         if self.learning_rate is not None and not 0 < self.learning_rate < 1:
             raise ValueError(f"learning_rate must lie between 0 and 1, got {self.learning_rate}")
 
-    def _train(self, texts: list[str], numbers: np.ndarray, n_classes: int) -> "TextModel":
-        from huq_utils import models
-
-        if self.label_map:
-            raise ValueError("a label map is for a fine-tuned classifier that is taken as it is")
-        encoder = models.load_encoder(
-            str(self.model), texts=texts, attention_dropout=False, seed=self.seed
+    def _check_options_for_scores(self) -> None:
+        of_scores = storage.is_saved(self.model) and storage.read_manifest(Path(self.model)).get(
+            "score_columns"
         )
-        network = models.TextClassifier(
-            encoder, n_classes, max_length=self.max_length, seed=self.seed
-        )
-        untrained = self.model == models.TINY
-        rate = 3e-3 if untrained else 1e-4 if encoder.network.config.hidden_size < 768 else 3e-5
-        enough = math.ceil(_MIN_STEPS / math.ceil(len(texts) / self.batch_size))
-        models.fine_tune(
-            network,
-            texts,
-            numbers,
-            epochs=self.epochs or min(max(enough, 3), 10),
-            learning_rate=self.learning_rate or rate,
-            batch_size=self.batch_size,
-            freeze_word_embeddings=not untrained,
-            seed=self.seed,
-            device=self.device,
-            progress=self.progress,
-        )
-        return network
-
-    def _forward(
-        self, texts: list[str], progress: bool
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        outputs = self.network_.predict(texts, batch_size=None, progress=progress)
-        logits = outputs.logits[:, self.output_order_].astype(np.float64)
-        return logits, outputs.features, outputs.truncated
-
-    def _warn_if_weak(self) -> None:
-        labels, predictions = self.calibration_["label"], self.calibration_["prediction"]
-        right = labels == predictions
-        if right.groupby(labels).mean().mean() < 1 / len(self.classes_):
-            advice = " Are the labels paired with the model's classes rightly?" * self.finished_
-            warnings.warn(
-                f"The classifier does worse than chance: {right.mean():.0%} of the calibration "
-                f"rows are right.{advice}",
-                stacklevel=3,
-            )
-        elif predictions.nunique() == 1:
-            warnings.warn(
-                f"The classifier predicts {self.classes_[predictions[0]]!r} for every calibration "
-                "row. It may need more rows of the other classes, or more epochs.",
-                stacklevel=3,
-            )
-
-
-def _as_texts(texts: Iterable[Any]) -> list[str]:
-    if isinstance(texts, str | bytes | pd.DataFrame):
-        raise ValueError(
-            f"texts must be a list or a column of texts, not one {type(texts).__name__}"
-        )
-    return ["" if text is pd.NA else well_formed(as_text(text)) for text in texts]
-
-
-def _capped(rows: np.ndarray, numbers: np.ndarray, seed: int) -> np.ndarray:
-    """About ``MAX_DENSITY_ROWS`` of the rows at most, with every class among them."""
-    shuffled = np.random.RandomState(seed).permutation(rows)
-    one_of_each = shuffled[np.unique(numbers[shuffled], return_index=True)[1]]
-    return np.union1d(shuffled[:MAX_DENSITY_ROWS], one_of_each)
+        if self.retrain or (self.model != DEFAULT_MODEL and not of_scores):
+            raise ValueError("scores take the model's place: give either --score or --model")
+        if self.method not in (DEFAULT_METHOD, "SR"):
+            raise ValueError(f"with scores alone the method is SR; {self.method} needs a model")

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +10,15 @@ import pandas as pd
 import pyarrow as pa
 from tqdm.auto import tqdm
 
-from huq_utils.data.user_files import (
-    UserTable,
-    as_text,
-    check_writable,
-    label_key,
-    write_table,
-)
-from huq_utils.files import require_writable
+from huq_utils.data.user_files import UserTable, as_score, as_text, check_writable, write_table
 from huq_utils.triage import storage
-from huq_utils.triage.audit import Audit
 from huq_utils.triage.audit_command import audit_file
 from huq_utils.triage.classifier import SelectiveClassifier
-from huq_utils.triage.columns import as_label, identity_flag, require_label, shares_as_classes
-from huq_utils.triage.report import render_report
+from huq_utils.triage.columns import read_labelled, require_label, shares_as_classes
+from huq_utils.triage.fit_report import FitReport
 from huq_utils.triage.rule import Rule
 
 __all__ = ["audit_file", "fit_file", "triage_file"]
-
-# A chunk ends at either of these, so that memory depends neither on the file nor on its texts.
-_CHUNK_ROWS, _CHUNK_CHARACTERS = 4096, 2_000_000
 
 
 def fit_file(
@@ -37,48 +26,36 @@ def fit_file(
     table: UserTable,
     out: Path,
     *,
-    text: str,
+    text: str | None = None,
     label: str,
+    scores: Sequence[str] = (),
     groups: Sequence[str] = (),
     positive: str | None = None,
     force: bool = False,
+    announce: Callable[[str], object] | None = None,
 ) -> dict[str, str]:
-    """Fit and save the classifier with its report, and return the facts that open the report."""
+    """Fit and save the classifier with its report, and return what the report says first."""
     storage.check_destination(out, force=force)
-    require_writable(out)
-    identities = [(name, identity_flag) for name in groups]
-    numbers, texts, labels, *flags = table.read((text, as_text), (label, as_label), *identities)
-    labels = shares_as_classes(labels)
+    rows = read_labelled(table, label=label, text=text, scores=scores, groups=groups)
+    labels = shares_as_classes(rows.labels)
     if positive is not None:
         require_label(positive, labels)
-    classifier.fit(texts, labels, where=lambda row: f"{table.unit} {numbers[row]} of {table.path}")
-
-    held, rows = classifier.calibration_, classifier.rows_
-    toxic = _toxic_class(classifier, positive)
-    audit = Audit.of(
-        (held["label"] != held["prediction"]).to_numpy(),
-        {classifier.method: held["uncertainty"].to_numpy(), "SR": held["SR"].to_numpy()},
-        pd.DataFrame(dict(zip(groups, flags, strict=True))).iloc[rows["calibrate"]]
-        if groups
-        else None,
-        toxicity=None if toxic is None else (held["label"] == toxic, held[f"p_{toxic}"]),
+    _warn_of_review_queue(table)
+    classifier.fit(
+        rows.texts,
+        pd.Series(labels, name=label, dtype=object),
+        scores=pd.DataFrame(rows.scores, columns=list(scores)) if scores else None,
+        positive=positive,
+        groups=rows.groups,
+        where=lambda row: f"{rows.where(row)} of {table.path}",
+        announce=announce,
     )
-    if groups and toxic is None:
+    if groups and classifier.positive_ is None:
         warnings.warn("Name the toxic class with --positive to get AUCs by identity.", stacklevel=2)
-    repeats = table.n_rows - sum(map(len, rows.values()))
-    facts = {
-        "Model": f"{classifier.model}, {'as it is' if classifier.finished_ else 'fine-tuned'}",
-        "Classes": ", ".join(map(as_text, classifier.classes_)),
-        "Score": classifier.method,
-        "Rows": ", ".join(f"{len(chosen):,} to {part}" for part, chosen in rows.items())
-        + f"; {repeats:,} more repeat a text of the last two parts" * bool(repeats),
-        "Accuracy": f"{1 - audit.errors.mean():.1%} on the calibration rows",
-    }
-    title = f"Classifier fitted on {table.path.name}"
-    classifier.save(
-        out, force=force, report=render_report(audit, title=title, facts=facts, certify=True)
-    )
-    return facts
+    inputs = ["--score", ",".join(scores)] * bool(scores) + ["--text", str(text)] * bool(text)
+    report = FitReport(classifier, len(rows), str(rows.skipped or ""), out, inputs)
+    classifier.save(out, force=force, report=report.html(f"Classifier fitted on {table.path.name}"))
+    return report.facts() | {"Result": " ".join(report.summary()), "Next": report.command()}
 
 
 def triage_file(
@@ -87,48 +64,64 @@ def triage_file(
     out: Path,
     rule: Rule,
     *,
-    text: str,
+    text: str | None = None,
+    scores: Sequence[str] = (),
     exact_text: bool = False,
     progress: bool = True,
 ) -> Counter[str]:
-    """Write every row with its decision, and return how often each decision and flag was given."""
-    check_writable(out, table)
-    position, counts = table.position(text), Counter[str]()
-    example = classifier.predict([""], rule)
+    """Write every row with its decision, and return how often each decision and flag was given.
+
+    Warns if the rows' scores clearly differ from the calibration rows'.
+    """
+    no_scores = pd.DataFrame(columns=list(scores)) if scores else None
+    example = classifier.predict(None if text is None else [], rule, scores=no_scores)
     types = {
         name: pa.float64() if example[name].dtype == float else pa.string() for name in example
     }
+    check_writable(out, table, n_added=len(types))
+    counts, shift = Counter[str](), classifier.shift_check()
+
+    def decide(chunk: Any) -> pd.DataFrame:
+        columns = {name: table.values(chunk, name, as_score) for name in scores}
+        return classifier.predict(
+            None if text is None else table.values(chunk, text, as_text),
+            rule,
+            scores=pd.DataFrame(columns) if scores else None,
+            shift=shift,
+            where=lambda row: f"{table.unit} {chunk.numbers[row]} of {table.path}",
+        )
 
     def decided() -> Iterator[list[list[Any]]]:
         with tqdm(total=table.n_rows, unit=" rows", desc="triage", disable=not progress) as bar:
-            for rows in _chunks(table):
-                found = classifier.predict([row[position] for row in rows], rule)
-                counts.update([*found["decision"], *filter(None, found["flag"])])
-                added = found.astype(object).to_numpy().tolist()
-                yield [row + more for row, more in zip(rows, added, strict=True)]
-                bar.update(len(rows))
+            for chunk in table.chunks():
+                found = decide(chunk)
+                counts.update([*found["decision"].tolist(), *filter(None, found["flag"].tolist())])
+                added = found.to_numpy(object, na_value=None).tolist()
+                yield [row + more for row, more in zip(chunk.rows, added, strict=True)]
+                bar.update(len(found))
 
     names = write_table(out, table, pa.schema(types), decided(), exact_text=exact_text)
     if names != list(types):
         warnings.warn(f"Some names were taken, so the new columns are {names}.", stacklevel=2)
+    if counts["unreadable"] and rule.kind == "certified" and not rule.readable_only:
+        warnings.warn(
+            "This classifier is of format version 1, and decides unreadable texts like any other. "
+            "To send them to review, calibrate it again: huq fit with its folder as --model.",
+            stacklevel=2,
+        )
+    if (found := shift.result()).differs:
+        warnings.warn(found.explain(), stacklevel=2)
     return counts
 
 
-def _chunks(table: UserTable) -> Iterator[list[list[Any]]]:
-    rows, size = [], 0
-    for _, cells in table:
-        rows.append(cells)
-        size += sum(len(cell) if isinstance(cell, str) else 8 for cell in cells)
-        if len(rows) == _CHUNK_ROWS or size > _CHUNK_CHARACTERS:
-            yield rows
-            rows, size = [], 0
-    if rows:
-        yield rows
-
-
-def _toxic_class(classifier: SelectiveClassifier, positive: str | None) -> int | None:
-    if positive is not None:
-        return classifier.class_number(positive)
-    keys = list(map(label_key, classifier.classes_))
-    usual = [key for key in keys if key in ("1", "true", "yes", "toxic")]
-    return keys.index(usual[0]) if len(keys) == 2 and len(usual) == 1 else None
+def _warn_of_review_queue(table: UserTable) -> None:
+    for name in {"decision", "huq_decision"} & set(table.columns):
+        if len(decisions := set(table.read((name, as_text))[1])) == 1 and decisions <= {
+            "accept",
+            "review",
+        }:
+            warnings.warn(
+                f"Every row's {name} is {decisions.pop()!r}, so these rows are no random sample, "
+                "and nothing certified from them holds for all comments.",
+                stacklevel=3,
+            )

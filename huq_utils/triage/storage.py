@@ -4,43 +4,58 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-FORMAT_VERSION = 1
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from huq_utils.files import keep_permissions, require_writable, scratch_beside
+
+FORMAT_VERSION = 2
 MANIFEST, ARRAYS, REPORT = "classifier.json", "arrays.safetensors", "report.html"
 _CHECKED = (ARRAYS, "network.json", "tokenizer.json", "weights.safetensors")
-_OWN = {MANIFEST, REPORT, *_CHECKED}
+# The manifest comes last, since a folder counts as whole once it has one.
+OWN_FILES = (*_CHECKED, REPORT, MANIFEST)
 
 
 class SavedClassifierError(ValueError):
     """A folder is not a saved classifier that this version can read."""
 
 
+def is_saved(folder: Path | str) -> bool:
+    return any(Path(folder, name).exists() for name in (MANIFEST, ARRAYS))
+
+
 def check_destination(folder: Path, *, force: bool) -> None:
-    """Raise ``FileExistsError`` unless saving there would lose nothing that ``force`` may not."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if not any((folder / name).exists() for name in (MANIFEST, ARRAYS)):
+    """Raise ``OSError`` unless saving there can work, and loses nothing that ``force`` may not."""
+    require_writable(folder / MANIFEST if folder.is_dir() else folder)
+    if is_saved(folder):
+        if not force:
+            raise FileExistsError(
+                f"{folder} holds a classifier; choose another name, or use --force"
+            )
+    elif folder.is_file() or any(path.suffix != ".partial" for path in folder.glob("*")):
         raise FileExistsError(f"{folder} exists and is no saved classifier; choose another name")
-    if not force:
-        raise FileExistsError(f"{folder} holds a classifier; choose another name, or use --force")
 
 
 @contextmanager
 def new_folder(folder: Path, facts: dict[str, Any], *, force: bool) -> Iterator[Path]:
-    """Yield a scratch folder to fill. It gets its manifest, and takes the place of ``folder``."""
+    """Yield a scratch folder to fill. It gets its manifest, and its files go to ``folder``."""
     check_destination(folder, force=force)
     folder = folder.resolve()
-    scratch, former = (
-        folder.with_name(f".{folder.name}.{os.getpid()}.{end}") for end in ("partial", "old")
-    )
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-        content = facts | {"files": {name: _file_digest(scratch / name) for name in _CHECKED}}
+    closed_parent = folder.exists() and (folder.is_mount() or not os.access(folder.parent, os.W_OK))
+    with scratch_beside(folder / MANIFEST if closed_parent else folder) as scratch:
+        scratch.mkdir()
+        try:
+            yield scratch
+        except SafetensorError as error:
+            raise OSError(f"{folder} could not be written: {error}") from error
+        written = [name for name in _CHECKED if (scratch / name).exists()]
+        content = facts | {"files": {name: _file_digest(scratch / name) for name in written}}
         manifest = {"format_version": FORMAT_VERSION, "sha256": _digest(content)} | content
         (scratch / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
         for path in scratch.iterdir():
@@ -48,9 +63,28 @@ def new_folder(folder: Path, facts: dict[str, Any], *, force: bool) -> Iterator[
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
         check_destination(folder, force=force)
-        _swap(scratch, folder, former)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        if folder.exists():
+            _replace_files(scratch, folder)
+        else:
+            scratch.rename(folder)
+
+
+def write_arrays(folder: Path, tables: Mapping[str, Any]) -> None:
+    """Each table's columns, as ``TABLE/COLUMN``."""
+    arrays = {
+        f"{table}/{name}": np.ascontiguousarray(values)
+        for table, columns in tables.items()
+        for name, values in columns.items()
+    }
+    save_file(arrays, folder / ARRAYS)
+
+
+def read_arrays(folder: Path) -> dict[str, dict[str, np.ndarray]]:
+    tables: dict[str, dict[str, np.ndarray]] = {}
+    for key, values in load_file(folder / ARRAYS).items():
+        table, name = key.split("/")
+        tables.setdefault(table, {})[name] = values
+    return tables
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -69,7 +103,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     with as_damage(folder):
         if manifest.pop("sha256") != _digest(manifest):
             raise ValueError(f"{MANIFEST} was changed")
-        for name in _CHECKED:
+        for name in _CHECKED if manifest.get("score_columns") is None else [ARRAYS]:
+            if not (folder / name).is_file():
+                raise ValueError(f"{name} is missing")
             if _file_digest(folder / name) != manifest["files"][name]:
                 raise ValueError(f"{name} was changed or cut short")
     return manifest
@@ -85,19 +121,25 @@ def as_damage(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _swap(scratch: Path, folder: Path, former: Path) -> None:
-    if not folder.exists():
-        scratch.rename(folder)
-        return
-    folder.rename(former)
+def _replace_files(scratch: Path, folder: Path) -> None:
+    """The folder itself stays, with its permissions, the user's own files, and any shell in it."""
+    former = folder / ".replaced"
+    former.mkdir(exist_ok=True)
+    old = [name for name in reversed(OWN_FILES) if (folder / name).exists()]
+    new = [name for name in OWN_FILES if (scratch / name).exists()]
+    for name in new:
+        keep_permissions(folder / (name if name in old else MANIFEST), scratch / name)
+    moves = [(folder / name, former / name) for name in old]
+    moves += [(scratch / name, folder / name) for name in new]
     try:
-        scratch.rename(folder)
+        for source, target in moves:
+            source.replace(target)
     except BaseException:
-        former.rename(folder)
+        for source, target in reversed(moves):
+            if target.exists() and not source.exists():
+                target.replace(source)
+        shutil.rmtree(former)
         raise
-    for path in former.iterdir():
-        if path.name not in _OWN:  # the user's own files stay where they were
-            path.rename(folder / path.name)
     shutil.rmtree(former)
 
 

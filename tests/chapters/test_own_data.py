@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pandas as pd
 from typer.testing import CliRunner
 
-import huq_utils.models  # noqa: F401 (torch needs the real subprocess module)
+import huq_utils.models.training  # noqa: F401 (torch needs the real subprocess module)
 from huq_utils import load_dataset
 from huq_utils.cli import app
 

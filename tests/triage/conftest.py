@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from typer.testing import CliRunner
 
 from huq_utils import SelectiveClassifier
@@ -19,6 +20,20 @@ def comments():
         text = " ".join([cue, *rng.choice(words, rng.integers(2, 6))])
         rows.append((text, "toxic" if toxic else "clean", int("word1 " in text)))
     return pd.DataFrame(rows, columns=["comment", "label", "deaf"])
+
+
+@pytest.fixture(scope="session")
+def scored():
+    """Draws rows that a system has scored. Its best cut-off is 0.03, and it errs most on "deaf"."""
+
+    def draw(n_rows, seed=0):
+        rng = np.random.default_rng(seed)
+        margin, deaf = rng.normal(-2.5, 3, n_rows), rng.random(n_rows) < 0.2
+        toxic = rng.random(n_rows) < expit(margin * np.where(deaf, 0.6, 1.5))
+        p = expit(margin + logit(0.03))
+        return pd.DataFrame({"p": p, "toxic": toxic.astype(int), "deaf": deaf.astype(int)})
+
+    return draw
 
 
 @pytest.fixture(scope="session")

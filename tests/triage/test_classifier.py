@@ -6,7 +6,7 @@ import transformers
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
-from huq_utils import SelectiveClassifier, load_probe
+from huq_utils import SelectiveClassifier
 from huq_utils.models import load_encoder
 from huq_utils.triage import CannotCertifyError
 from huq_utils.triage.labelled import TRAINING_SHARES, find_classes, match_classes, split_rows
@@ -51,7 +51,7 @@ def test_a_row_is_decided_alike_alone_and_in_any_file(fitted, comments):
 
 def test_empty_and_long_texts_are_scored_and_flagged(fitted):
     found = fitted.predict(["", " ", None, np.nan, "word2 " * 99, 7, "half \ud83d"])
-    assert found["flag"].tolist() == ["empty"] * 4 + ["truncated", "", ""]
+    assert found["flag"].tolist() == ["empty"] * 4 + ["truncated", "unreadable", "unreadable"]
     assert np.isfinite(found["uncertainty"]).all()
     assert fitted.predict([]).shape == (0, found.shape[1])
     assert set(fitted.predict(["zzz", ""], review=0)["decision"]) == {"accept"}
@@ -59,7 +59,14 @@ def test_empty_and_long_texts_are_scored_and_flagged(fitted):
 
 
 @pytest.mark.parametrize(
-    "options", [{"risk": 0.1, "review": 0.1}, {"predicted_class": "clean"}, {"review": 10}]
+    "options",
+    [
+        {"risk": 0.1, "review": 0.1},
+        {"predicted_class": "clean"},
+        {"review": 10},
+        {"miss": 0.1, "review": 0.1},
+        {"each_group": True},
+    ],
 )
 def test_a_senseless_rule_is_refused(fitted, options):
     with pytest.raises(ValueError, match=r"risk|review"):
@@ -105,6 +112,9 @@ def test_labels_meet_a_models_classes_by_name_number_or_map():
     assert match_classes([0, 1], names, {0: "negative", "1": "positive"}) == [1, 0]
     with pytest.raises(ValueError, match=r"\['bad', 'good'\].*\['POSITIVE', 'NEGATIVE'\]"):
         match_classes(["bad", "good"], names, None)
+    assert match_classes([0, 2], ["LABEL_0", "LABEL_1", "LABEL_2"], None) == [0, 2]
+    with pytest.raises(ValueError, match="--label-map"):
+        match_classes([0, 1], ["negative", "neutral", "positive"], None)
 
 
 @pytest.fixture
@@ -115,6 +125,7 @@ def finished(tmp_path, comments):
         tokenizer = load_encoder("tiny", texts=comments["comment"].tolist()).tokenizer
         sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
         options = {"id2label": {0: "TOXIC", 1: "CLEAN"}, "pad_token_id": 0} | sizes | changes
+        torch.manual_seed(0)
         config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **options)
         model = transformers.AutoModelForSequenceClassification.from_config(config)
         batch = tokenizer(comments["comment"].tolist()[:64], padding=True, return_tensors="pt")
@@ -156,13 +167,142 @@ def test_crossed_labels_are_warned_of(finished, comments):
 
 
 @pytest.mark.filterwarnings("ignore:The classifier")
-def test_a_multi_label_head_is_refused_unless_retrained(finished):
-    folder, _ = finished(problem_type="multi_label_classification")
-    rows = load_probe("sample").head(80)
-    with pytest.raises(ValueError, match="multi-label"):
-        SelectiveClassifier(folder).fit(rows["text"], rows["label"])
-    again = SelectiveClassifier(folder, retrain=True, epochs=1, progress=False)
-    assert not again.fit(rows["text"], rows["label"]).finished_
+def test_a_multi_label_model_gives_its_named_output_with_a_tuned_cut_off(
+    finished, comments, tmp_path
+):
+    names = {0: "TOXIC", 1: "threat"}
+    folder, _ = finished(steps=40, id2label=names)
+    # Trained with a softmax, then read with a sigmoid whose output is far from centred.
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    model.config.problem_type = "multi_label_classification"
+    model.classifier.bias.data -= 4
+    model.save_pretrained(folder)
+    rows = comments.head(300)
+    flags = (rows["label"] == "toxic").astype(int)
+    cutoffs = []
+    for labels, options in [
+        (rows["label"], {}),
+        (flags.rename("Toxic"), {}),
+        (flags, {"label_map": {1: "toxic"}}),
+    ]:
+        classifier = SelectiveClassifier(folder, progress=False, **options).fit(
+            rows["comment"], labels
+        )
+        cutoffs.append(classifier.cutoff_)
+    assert cutoffs[0] == cutoffs[1] == cutoffs[2] < 0.1
+    found = classifier.predict(["lovely word1 word2", "rotten word1 word2"])
+    assert found["prediction"].tolist() == [0, 1]
+    assert set(found["region"]) <= {"familiar", "ambiguous", "mixed"}
+    classifier.save(tmp_path / "saved")
+    again = SelectiveClassifier.load(tmp_path / "saved")
+    assert_frame_equal(again.predict(["lovely word1 word2", "rotten word1 word2"]), found)
+    retrained = SelectiveClassifier(folder, retrain=True, epochs=1, progress=False)
+    assert retrained.fit(rows["comment"], flags).cutoff_ is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "labels", "message"),
+    [
+        ({"problem_type": "multi_label_classification"}, [0, 1], "--label-map 1=OUTPUT"),
+        ({"problem_type": "multi_label_classification"}, ["a", "b"], "--positive"),
+        ({"problem_type": "multi_label_classification"}, [0, 1, 2], "two classes"),
+        ({}, ["good", "bad"], "do not match"),
+        ({"max_position_embeddings": 64}, [0, 1], "max_length"),
+    ],
+)
+def test_a_model_is_refused_before_its_weights_are_needed(
+    finished, comments, changes, labels, message
+):
+    folder, _ = finished(**changes)
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(ValueError, match=message):
+        SelectiveClassifier(folder).fit(comments["comment"][:60], (labels * 30)[:60])
+
+
+@pytest.mark.filterwarnings("ignore:The classifier", "ignore:HUQ had nothing")
+@pytest.mark.parametrize("method", ["HUQ-RDE", "HUQ-Opinion", "Mix"])
+def test_a_class_that_the_labels_lack_counts_as_an_error(finished, comments, method, tmp_path):
+    folder, _ = finished(id2label={0: "toxic", 1: "spam", 2: "clean"}, initializer_range=1.0)
+    rows = comments.head(200)
+    classifier = SelectiveClassifier(folder, method=method, progress=False)
+    classifier.fit(rows["comment"], rows["label"]).save(tmp_path / "saved")
+    held = rows.iloc[classifier.rows_["calibrate"]]
+    found = SelectiveClassifier.load(tmp_path / "saved").predict(held["comment"])
+    assert classifier.classes_ == ["clean", "toxic", "spam"]
+    assert (found["prediction"] == "spam").any()
+    wrong = classifier.calibration_["label"] != classifier.calibration_["prediction"]
+    assert wrong.tolist() == (found["prediction"] != held["label"]).tolist()
+
+
+def test_unreadable_texts_are_flagged_and_neither_calibrate_nor_pass_a_certificate(
+    finished, comments
+):
+    folder, _ = finished(steps=40)
+    rows = comments.head(600).copy()
+    rows.loc[::4, "comment"] = [f"🤬 {chr(0xE01 + n % 40)} {chr(0x4E00 + n)}" for n in range(150)]
+    with pytest.warns(UserWarning, match="cannot read 150 of the 600 texts"):
+        classifier = SelectiveClassifier(folder, progress=False).fit(rows["comment"], rows["label"])
+    held, rule = rows.iloc[classifier.rows_["calibrate"]], classifier.rule(risk=0.9)
+    found = classifier.predict(held["comment"], rule)
+    assert (found["flag"] == "unreadable").tolist() == (held.index % 4 == 0).tolist()
+    assert (found["decision"] == "review").tolist() == (held.index % 4 == 0).tolist()
+    assert f"accepts {(found['decision'] == 'accept').mean():.1%}" in rule.description
+
+
+@pytest.mark.parametrize("method", ["HUQ-DDU", "HUQ-RDE", "Entropy"])
+def test_a_saved_classifier_is_calibrated_again_without_training(
+    saved, fitted, comments, method, tmp_path
+):
+    said = []
+    again = SelectiveClassifier(saved, method=method, progress=False)
+    again.fit(
+        comments["comment"],
+        comments["label"].str.upper(),
+        groups=comments[["deaf"]],
+        announce=said.append,
+    )
+    used = np.r_[again.rows_["tune"], again.rows_["calibrate"]]
+    assert len(used) > 400
+    assert not set(used) & set(fitted.rows_["fit"])
+    assert "left out" in said[1]
+    assert "review queue is not one" in said[2]
+    again.save(tmp_path / "again")
+    texts = comments["comment"][:50]
+    found = SelectiveClassifier.load(tmp_path / "again").predict(texts, risk=0.3, each_group=True)
+    assert_frame_equal(found, again.predict(texts, risk=0.3, each_group=True))
+    assert_frame_equal(found.iloc[:, :3], fitted.predict(texts).iloc[:, :3])
+    assert again.method_ == method
+
+
+@pytest.mark.filterwarnings("ignore:The classifier")
+def test_a_word_model_finds_the_errors_of_a_weak_network_and_is_saved(
+    finished, comments, saved, tmp_path
+):
+    folder, _ = finished(initializer_range=1.0)
+    rows, texts = comments.head(400), comments["comment"][400:500]
+    classifier = SelectiveClassifier(folder, method="HUQ-Opinion", progress=False)
+    classifier.fit(rows["comment"], rows["label"]).save(tmp_path / "saved")
+    found = classifier.predict(texts, review=0.6)
+    wrong = found["prediction"] != comments["label"][400:500]
+    assert wrong[found["decision"] == "accept"].mean() < wrong.mean() / 2
+    loaded = SelectiveClassifier.load(tmp_path / "saved")
+    assert_frame_equal(
+        pd.concat(loaded.predict(texts[n : n + 1], review=0.6) for n in range(9)), found[:9]
+    )
+    assert b"lovely" not in (tmp_path / "saved" / "arrays.safetensors").read_bytes()
+    more = comments[500:800]
+    again = SelectiveClassifier(tmp_path / "saved", progress=False)
+    assert again.fit(more["comment"], more["label"]).method_ == "HUQ-Opinion"
+    with pytest.raises(ValueError, match="needs a word model"):
+        SelectiveClassifier(saved, method="HUQ-Opinion").fit(more["comment"], more["label"])
+
+
+def test_calibrating_again_keeps_the_method_and_needs_new_texts(saved, fitted, comments):
+    again = SelectiveClassifier(saved, progress=False)
+    old = comments.iloc[fitted.rows_["fit"]]
+    with pytest.raises(ValueError, match="fitted on these very texts"):
+        again.fit(old["comment"].str.upper(), old["label"])
+    assert again.fit(old["comment"] + " word3", old["label"]).method_ == "Mix"
 
 
 def test_texts_that_differ_in_a_mark_or_an_emoji_are_different():

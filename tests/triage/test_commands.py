@@ -1,12 +1,17 @@
 import json
+import os
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from huq_utils import SelectiveClassifier, bias_report
-from huq_utils.triage import commands
+from huq_utils.data.user_files import reading
+from huq_utils.metrics.certify import best_case_risk
 
 MARKUP = "<script>alert(1)</script>"
 FIT = ["--text", "comment", "--label", "label", "--model", "tiny", "--max-length", "16", "--quiet"]
@@ -30,13 +35,13 @@ def test_from_labelled_file_to_audit(huq, comments):
     assert found["deferral"]["by_group"][MARKUP]["size"] == rows[MARKUP].sum()
     for page in (Path("m/report.html").read_text("utf-8"), Path("a.html").read_text("utf-8")):
         assert "<script" not in page
-        assert page.count("&lt;script&gt;") == 2
+        assert page.count("&lt;script&gt;") >= 2
         assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
 def test_triage_keeps_every_row_and_column_across_chunks(huq, saved, fitted, monkeypatch, suffix):
-    monkeypatch.setattr(commands, "_CHUNK_ROWS", 2)
+    monkeypatch.setattr(reading, "CHUNK_ROWS", 2)
     rows = pd.DataFrame(
         {"id": ["007", "b", "c", "d", "e"], "Comment": ["NA", "", "lovely", "a\nb", "word2 " * 50]}
     )
@@ -64,7 +69,7 @@ def test_triage_keeps_every_row_and_column_across_chunks(huq, saved, fitted, mon
     [
         (["--risk", 0.001], "The lowest risk that can be is .* More labelled rows may help"),
         (["--risk", 2], "0.02 is 2%"),
-        ([], "either --risk"),
+        ([], "either --risk or --miss"),
         (["--review", 0.1, "--text", "body"], r"no column 'body'.*\['comment', 'label', 'deaf'\]"),
     ],
 )
@@ -79,13 +84,13 @@ def test_a_refusal_writes_nothing(huq, saved, tmp_path, options, message):
 def test_a_failure_midway_keeps_the_earlier_output(huq, saved, tmp_path, monkeypatch, name):
     predict, calls = SelectiveClassifier.predict, []
 
-    def failing(*arguments):
+    def failing(*arguments, **options):
         calls.append(1)
         if len(calls) > 2:
             raise RuntimeError("out of memory")
-        return predict(*arguments)
+        return predict(*arguments, **options)
 
-    monkeypatch.setattr(commands, "_CHUNK_ROWS", 10)
+    monkeypatch.setattr(reading, "CHUNK_ROWS", 10)
     monkeypatch.setattr(SelectiveClassifier, "predict", failing)
     Path(name).write_text("earlier")
     result = huq("triage", saved, "rows.csv", "--text", "comment", "--review", 0.1, "--out", name)
@@ -98,3 +103,115 @@ def test_a_mistyped_label_is_named_with_its_line(huq, comments):
     result = huq("fit", "rows.csv", *FIT, "--out", "m")
     assert "'toxci' has 1 (first at line 9 of rows.csv)" in result.output
     assert not Path("m").exists()
+
+
+SCORES = ["--score", "p", "--label", "toxic", "--groups", "deaf", "--out", "rule"]
+
+
+@pytest.fixture
+def rule(huq, scored):
+    """What fit said of the folder "rule"; new.csv has more rows of the same kind."""
+    scored(2000).to_csv("scored.csv", index=False)
+    scored(1000, seed=1).to_csv("new.csv", index=False)
+    return huq("fit", "scored.csv", *SCORES).stdout
+
+
+def test_fit_says_first_what_the_labels_can_prove_and_last_what_to_run(huq, rule):
+    first = rule.splitlines()[0]
+    assert first.startswith("1,400 of the 2,000 rows will calibrate")
+    assert f"--risk {best_case_risk(1400)}," in first
+    command = re.search("Next: huq (.*)", rule)[1]
+    assert f"<code>huq {command}</code>" in Path("rule/report.html").read_text("utf-8")
+    done = huq(*shlex.split(command))
+    assert (done.exit_code, "Warning" in done.stderr) == (0, False)
+    assert set(pd.read_csv("decisions.csv")["threshold"]) == {"certified"}
+
+
+def test_the_report_gives_what_triage_then_does(huq, rule):
+    held = SelectiveClassifier.load("rule").rows_["calibrate"]
+    pd.read_csv("scored.csv").iloc[held].to_csv("held.csv", index=False)
+    page = Path("rule/report.html").read_text("utf-8")
+    for option in ("--risk", "--miss", "--review"):
+        huq("triage", "rule", "held.csv", "--score", "p", option, 0.1, "--out", "d.csv")
+        rows = pd.read_csv("d.csv")
+        accepted, wrong = rows["decision"] == "accept", rows["prediction"] != rows["toxic"]
+        missed = (accepted & wrong)[rows["toxic"] == 1].mean()
+        table = page.split(f"<th><code>{option}</code></th>")[1]
+        shown = re.findall("<td>(.*?)</td>", table.split("<th>0.1</th>")[1])[:3]
+        assert shown == [f"{accepted.mean():.0%}", f"{wrong[accepted].mean():.1%}", f"{missed:.1%}"]
+
+
+def test_a_refusal_for_every_group_names_the_short_one(huq, scored):
+    rows = scored(2000)
+    rows.assign(deaf=["north"] * 1990 + ["south"] * 10).to_csv("scored.csv")
+    huq("fit", "scored.csv", *SCORES)
+    triage = ["triage", "rule", "scored.csv", "--score", "p", "--risk", 0.1, "--out", "d.csv"]
+    assert re.search("south' stands in the way", huq(*triage, "--each-group").stderr)
+    assert huq(*triage).exit_code == 0
+
+
+def test_a_shift_is_warned_of_and_changes_no_decision(huq, rule, monkeypatch):
+    monkeypatch.setattr(reading, "CHUNK_ROWS", 100)
+    rows = pd.read_csv("new.csv")
+    triage = ["triage", "rule", "new.csv", "--score", "p", "--miss", 0.1, "--out", "d.csv"]
+    assert "differ" not in huq(*triage).stderr
+    doubtful = rows["p"] > 0.005
+    expected = pd.read_csv("d.csv")["decision"][doubtful].tolist()
+    rows[doubtful].to_csv("new.csv", index=False)
+    assert "Warning: The new rows clearly differ" in huq(*triage).stderr
+    assert pd.read_csv("d.csv")["decision"].tolist() == expected
+
+
+def test_an_export_with_gaps_goes_through_both_commands(huq, scored):
+    rows = [{"scores": {"tox": p}, "toxic": [y]} for p, y, _ in scored(300).itertuples(index=False)]
+    rows[4]["toxic"], rows[6]["scores"] = [], None
+    Path("a.json").write_text(json.dumps(rows))
+    said = huq("fit", "a.json", "--score", "scores.tox", "--label", "toxic", "--out", "rule").stdout
+    for text in (said, Path("rule/report.html").read_text("utf-8")):
+        assert "2 of 300 rows were left out" in text
+    done = huq(
+        "triage", "rule", "a.json", "--score", "scores.tox", "--review", 0, "--out", "d.json"
+    )
+    assert "299 accepted and 1 for review (0.3%); 1 with no score." in done.stdout
+    found = json.loads(Path("d.json").read_text())
+    assert [{name: row[name] for name in rows[0]} for row in found] == rows
+    assert [found[6][name] for name in ("prediction", "p_1", "flag")] == [None, None, "no score"]
+
+
+@pytest.mark.parametrize("out", ["nodir/../new.csv", "rule/classifier.json"])
+def test_triage_overwrites_none_of_its_inputs(huq, rule, out):
+    before = Path(out).resolve().read_bytes()
+    done = huq("triage", "rule", "new.csv", "--score", "p", "--review", 0.1, "--out", out)
+    assert (done.exit_code, Path(out).resolve().read_bytes()) == (1, before)
+
+
+def test_a_review_queue_is_no_sample(huq, scored):
+    scored(200).assign(decision="review").to_csv("queue.csv")
+    assert "no random sample" in huq("fit", "queue.csv", *SCORES).stderr
+
+
+def test_version_1_flags_an_unreadable_text_and_says_that_it_decides_as_before(huq):
+    folder = Path(__file__).with_name("version_1")
+    Path("new.csv").write_text("text\n🤬🤬🖕\n", encoding="utf-8")
+    done = huq("triage", folder, "new.csv", "--text", "text", "--risk", 0.9, "--out", "d.csv")
+    assert "1 unreadable" in done.stdout
+    assert "format version 1" in done.stderr
+
+
+def test_scores_need_no_torch_and_any_label_is_safe_on_any_console(scored, tmp_path):
+    rows = scored(300)
+    rows["toxic"] = rows["toxic"].map({0: "\x1b[2Jfine", 1: "毒"})
+    rows.rename(columns={"deaf": "聾"}).to_csv(tmp_path / "a.csv")
+    shared = "'a.csv', '--score', 'p', '--positive', '\\u6bd2'"
+    labels = "'--label', 'toxic', '--groups', '\\u807e'"
+    code = f"""import sys; from huq_utils.cli import app
+app(['fit', {shared}, {labels}, '--out', 'rule'], standalone_mode=False)
+app(['triage', 'rule', {shared}, '--miss', '0.3', '--out', 'd.csv'], standalone_mode=False)
+app(['audit', {shared}, {labels}], standalone_mode=False)
+sys.exit('torch' in sys.modules)"""
+    variables = os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONPATH": os.pathsep.join(sys.path)}
+    said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=variables)
+    assert b"\x1b" not in said
+    assert rb"Classes: \x1b[2Jfine, \u6bd2 (counted as toxic)" in said
+    assert b"Wrote 300 rows" in said
+    assert rb"\u807e" in said.partition(b"Wrote 300 rows")[2]

@@ -1,9 +1,11 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 from pandas.testing import assert_frame_equal
+from safetensors import SafetensorError
 
 from huq_utils import SelectiveClassifier
 from huq_utils.models import load_model
@@ -54,8 +56,8 @@ def test_damage_to_any_file_is_found(copy, name, damage):
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
-    (copy / "classifier.json").write_text('{"format_version": 2}')
-    with pytest.raises(SavedClassifierError, match=r"version 2.*upgrade"):
+    (copy / "classifier.json").write_text('{"format_version": 3}')
+    with pytest.raises(SavedClassifierError, match=r"version 3.*upgrade"):
         SelectiveClassifier.load(copy)
 
 
@@ -80,12 +82,58 @@ def test_only_force_replaces_a_classifier_and_other_files_stay(fitted, copy, tmp
         fitted.save(tmp_path, force=True)
 
 
-def test_a_failed_save_leaves_the_old_folder_and_nothing_else(fitted, copy, monkeypatch):
+@pytest.mark.parametrize(
+    "writer", ["huq_utils.triage.storage.save_file", "huq_utils.models.saving.save_file"]
+)
+def test_a_failed_save_leaves_the_old_folder_and_nothing_else(fitted, copy, monkeypatch, writer):
     def full_disk(*_):
-        raise OSError("no space left")
+        raise SafetensorError("I/O error: No space left on device (os error 28)")
 
-    monkeypatch.setattr("safetensors.numpy.save_file", full_disk)
-    with pytest.raises(OSError, match="no space"):
+    monkeypatch.setattr(writer, full_disk)
+    with pytest.raises(OSError, match=r"moved.*No space"):
         fitted.save(copy, force=True)
     assert [path.name for path in copy.parent.iterdir()] == ["moved"]
     assert SelectiveClassifier.load(copy).classes_ == ["clean", "toxic"]
+
+
+@pytest.mark.parametrize("step", range(1, 11))
+def test_an_interrupted_replacement_is_undone(fitted, copy, monkeypatch, step):
+    before, replace, calls = {p.name: p.stat().st_ino for p in copy.iterdir()}, Path.replace, []
+
+    def interrupted(source, target):
+        calls.append(source)
+        if len(calls) == step:
+            raise KeyboardInterrupt
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fitted.save(copy, force=True)
+    assert {p.name: p.stat().st_ino for p in copy.iterdir()} == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
+def test_replacing_keeps_permissions_and_clears_what_a_killed_save_left(fitted, copy):
+    copy.chmod(0o700)
+    (copy / "arrays.safetensors").chmod(0o600)
+    copy.with_name(".moved.4242.partial").mkdir()
+    fitted.save(copy, force=True)
+    assert [p.stat().st_mode & 0o777 for p in (copy, copy / FILES[0])] == [0o700, 0o600]
+    assert [path.name for path in copy.parent.iterdir()] == ["moved"]
+
+
+def test_the_working_folder_is_filled_and_not_replaced(fitted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    inode = tmp_path.stat().st_ino
+    for force in (False, True):
+        fitted.save(".", force=force)
+        assert (sorted(path.name for path in Path().iterdir()), tmp_path.stat().st_ino) == (
+            FILES,
+            inode,
+        )
+
+
+def test_scores_replace_a_network_whole(scored, copy):
+    rows = scored(200)
+    SelectiveClassifier().fit(scores=rows["p"], labels=rows["toxic"]).save(copy, force=True)
+    assert sorted(path.name for path in copy.iterdir()) == FILES[:2]

@@ -1,0 +1,64 @@
+"""The calibration rows: what their number can prove, and what their results say of the fit."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from sklearn.metrics import roc_auc_score
+
+from huq_utils.metrics.certify import best_case_miss, best_case_risk
+from huq_utils.triage.labelled import Labelled
+from huq_utils.triage.predictor import UNREADABLE, Outputs
+from huq_utils.uncertainty import softmax_response
+
+
+def outlook(rows: Labelled, chosen: np.ndarray) -> str:
+    """The most that the rows ``chosen`` could certify, which is known before any training."""
+    said = (
+        f"{len(chosen):,} of the {len(rows.numbers):,} rows will calibrate. At best, if none of "
+        f"them is wrong, they can certify --risk {best_case_risk(len(chosen)):g}"
+    )
+    if rows.positive is not None:
+        toxic = int((rows.numbers[chosen] == rows.positive).sum())
+        said += f", and their {toxic:,} toxic rows --miss {best_case_miss(toxic):g}"
+    said += ". A classifier that makes errors can promise less."
+    if rows.groups.shape[1]:
+        sizes = rows.groups.iloc[chosen].sum()
+        said += (
+            f" --each-group is held back by the smallest group, {sizes.idxmin()!r}, which has "
+            f"{sizes.min():,} of those rows."
+        )
+    return said
+
+
+def table(labels: np.ndarray, outputs: Outputs, uncertainty: np.ndarray) -> pd.DataFrame:
+    logits = outputs.logits
+    return pd.DataFrame(
+        {"label": labels, "prediction": logits.argmax(axis=1)}
+        | {f"p_{number}": column for number, column in enumerate(softmax(logits, axis=1).T)}
+        | {"SR": softmax_response(logits=logits), "uncertainty": uncertainty}
+        | {"unreadable": outputs.flags == UNREADABLE}
+    )
+
+
+def warn_if_weak(calibration: pd.DataFrame, classes: Sequence[Any], *, paired: bool) -> None:
+    """``paired`` says that the labels were matched with another system's classes."""
+    labels, predictions = calibration["label"], calibration["prediction"]
+    right = labels == predictions
+    # A tuned cut-off hides crossed classes from the accuracy, but not from the scores' order.
+    crossed = set(labels) == {0, 1} and roc_auc_score(labels, calibration["p_1"]) < 0.4
+    if crossed or right.groupby(labels).mean().mean() < 1 / len(classes):
+        advice = " Are the labels paired with the model's classes or scores rightly?" * paired
+        warnings.warn(
+            f"The classifier does worse than chance on the calibration rows.{advice}", stacklevel=3
+        )
+    elif predictions.nunique() == 1:
+        advice = "" if paired else " It may need more rows of the other classes, or more epochs."
+        warnings.warn(
+            f"The classifier predicts {classes[predictions[0]]!r} for every calibration row."
+            + advice,
+            stacklevel=3,
+        )

@@ -1,0 +1,128 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from scipy.special import logit, softmax
+
+from huq_utils import SelectiveClassifier
+from huq_utils.triage import CannotCertifyError
+from huq_utils.triage.scores import tune_cutoff
+
+
+def fit(rows, **options):
+    options = {"scores": rows["p"], "labels": rows["toxic"], "groups": rows[["deaf"]]} | options
+    return SelectiveClassifier().fit(**options)
+
+
+@given(st.lists(st.tuples(st.integers(-4, 4), st.booleans()), min_size=1, max_size=30))
+def test_no_cut_off_makes_fewer_errors(rows):
+    margins, above = map(np.array, zip(*rows, strict=True))
+    fewest = min(((margins > cut) != above).sum() for cut in np.arange(-4.5, 5))
+    assert ((margins > tune_cutoff(margins, above)) != above).sum() == fewest
+
+
+def test_the_cut_off_is_found_and_the_nearest_scores_are_reviewed(scored):
+    rule = fit(scored(20_000))
+    assert rule.cutoff_ == pytest.approx(0.03, rel=0.3)
+    found = rule.predict(scores=[0, 0.02, 0.045, 1, None], review=0.2)
+    assert found["prediction"].tolist() == [0, 0, 1, 1, None]
+    assert found["decision"].tolist() == ["accept", "review", "review", "accept", "review"]
+    assert found["flag"].tolist() == [""] * 4 + ["no score"]
+    assert rule.predict(scores=[rule.cutoff_])["p_1"][0] == pytest.approx(0.5)
+    assert rule.predict(scores=[None], review=0)["decision"][0] == "review"
+    assert rule.predict(scores=[]).shape == (0, found.shape[1])
+
+
+@pytest.mark.parametrize(
+    ("scores", "options"),
+    [
+        (lambda p: logit(p), {}),
+        (lambda p: 1000 * logit(p) + 7, {}),
+        (lambda p: 1 - p, {"positive": 0}),
+        (lambda p: pd.DataFrame({"P_1": p, "P_0": 1 - p}), {}),
+        (lambda p: np.c_[1 - p, p], {}),
+    ],
+)
+def test_the_same_scores_in_another_form_decide_alike(scored, scores, options, tmp_path):
+    rows, new = scored(1000), scored(500, seed=1)
+    fit(rows, scores=scores(rows["p"]), **options).save(tmp_path)
+    found = SelectiveClassifier.load(tmp_path).predict(scores=scores(new["p"]), risk=0.1)
+    expected = fit(rows).predict(scores=new["p"], risk=0.1)
+    assert_frame_equal(found[["prediction", "decision"]], expected[["prediction", "decision"]])
+
+
+def test_a_column_for_each_class_is_paired_by_name_in_any_order():
+    rng = np.random.default_rng(0)
+    columns = ["scores.spam", "scores.hate", "scores.other", "scores.fine"]
+    scores = pd.DataFrame(softmax(rng.normal(size=(300, 4)), axis=1), columns=columns)
+    best = scores.idxmax(axis=1).str.removeprefix("scores.")
+    labels = best.replace({"other": "fine", "hate": "rude"})
+    with pytest.raises(ValueError, match="--label-map LABEL=COLUMN"):
+        SelectiveClassifier().fit(scores=scores, labels=labels)
+    rule = SelectiveClassifier(label_map={"rude": "scores.hate"}).fit(scores=scores, labels=labels)
+    found = rule.predict(scores=scores[columns[::-1]])
+    assert found["prediction"].tolist() == best.replace({"hate": "rude"}).tolist()
+    with pytest.raises(ValueError, match="was fitted on the scores"):
+        rule.predict(scores=scores[columns[:3]])
+
+
+def test_repeated_texts_count_once(scored):
+    rows = pd.concat([scored(200)] * 5)
+    assert len(fit(rows).calibration_) == pytest.approx(700, abs=2)
+    assert len(fit(rows, texts=rows.index.map(str)).calibration_) == pytest.approx(140, abs=2)
+
+
+def test_scores_that_point_the_wrong_way_are_warned_of(scored):
+    rows = scored(500)
+    with pytest.warns(UserWarning, match="worse than chance.*paired"):
+        fit(rows, scores=1 - rows["p"])
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda rows: fit(rows, labels=rows["toxic"].map({0: "a", 1: "b"})), "--positive"),
+        (lambda rows: fit(rows, labels=rows["toxic"] + rows["deaf"]), "a column for each"),
+        (lambda rows: fit(rows, scores=rows["p"].mask(rows.index == 3)), "row 3 has no score"),
+        (lambda rows: fit(rows, scores=rows["p"][:9]), "9 rows of scores and 500 labels"),
+        (lambda rows: fit(rows, scores=["high"] * 500), "columns of numbers"),
+        (lambda rows: fit(rows).predict(scores=[0.5, 31]), "row 1 has the score 31"),
+        (lambda rows: fit(rows).predict(["a text"]), "--score p"),
+        (lambda rows: fit(rows, groups=None).rule(risk=0.2, each_group=True), "no groups"),
+        (
+            lambda rows: SelectiveClassifier("tiny").fit(None, rows["toxic"], scores=rows["p"]),
+            "either",
+        ),
+        (
+            lambda rows: SelectiveClassifier(method="Mix").fit(
+                None, rows["toxic"], scores=rows["p"]
+            ),
+            "SR",
+        ),
+    ],
+)
+def test_what_makes_no_sense_is_refused(scored, use, message):
+    with pytest.raises(ValueError, match=message):
+        use(scored(500))
+
+
+@pytest.mark.parametrize("digits", [2, 12])
+def test_each_promise_holds_from_fit_to_predict(scored, digits):
+    """The cut-off is tuned too, and two digits tie most of the scores."""
+    future = scored(20_000, seed=99).round(digits)
+    toxic, deaf = future["toxic"] == 1, future["deaf"] == 1
+    broken = []
+    for seed in range(30):
+        rule = fit(scored(2500, seed).round(digits))
+        try:
+            found = rule.predict(scores=future["p"], risk=0.2, miss=0.3, each_group=True, delta=0.1)
+        except CannotCertifyError:
+            continue
+        accepted, wrong = found["decision"] == "accept", found["prediction"] != future["toxic"]
+        risks = [wrong[accepted & rows].mean() for rows in (deaf, deaf | ~deaf)]
+        misses = [(wrong & accepted)[toxic & rows].mean() for rows in (deaf, deaf | ~deaf)]
+        broken.append(max(risks) > 0.2 or max(misses) > 0.3)
+    assert len(broken) >= 20
+    assert sum(broken) <= 3
