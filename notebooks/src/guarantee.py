@@ -4,8 +4,9 @@
 # **"At most 10% of what we accept is wrong." When may we promise that?**
 #
 # A risk-coverage curve describes rows that we have already seen. A promise is about the next ones.
-# After this chapter you can certify a threshold, say what the certificate costs, and name the case
-# in which it is worthless. Allow 20 minutes; the code runs in seconds.
+# After this chapter you can certify a threshold, for all rows or for every group, say what the
+# certificate costs, and name the cases in which it is worthless. Allow 35 minutes; the code runs in
+# seconds.
 
 # %% tags=["parameters"]
 dataset = "newsgroups"
@@ -16,22 +17,20 @@ profile = "laptop"
 records = ""  # a folder of your own run records; empty for the shipped ones
 
 # %% tags=["hide-cell"]
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 from scipy.stats import beta
 
-from huq_utils import certify_threshold, load_records, risk_coverage
-from huq_utils.experiments import by_dataset, describe_records, method_score
+from huq_utils import certify_threshold, load_experiment, risk_coverage
+from huq_utils.experiments import describe_records, identity_rows, load_experiments, method_score
+from huq_utils.metrics import ShiftCheck, best_case_miss, calibration_trials
+from huq_utils.metrics.bias import identity_name
 from huq_utils.metrics.certify import grid_size
 from huq_utils.notebook import claim, listed, say, show, table
-from huq_utils.plots import COLOURS, use_book_style
+from huq_utils.plots import use_book_style
+from huq_utils.plots.promises import plot_bounds, plot_price, plot_score_shares, plot_true_risks
 
 use_book_style()
-record = load_records(records, dataset=dataset, profile=profile)[0]
-experiments = by_dataset(load_records(records), profile)
-PLAIN, CERTIFIED = "#D55E00", COLOURS["HUQ-MD"]
 rng = np.random.default_rng(0)
 
 # %% [markdown]
@@ -56,6 +55,7 @@ rng = np.random.default_rng(0)
 # and draw the calibration rows from them. HUQ was tuned on other rows.
 
 # %%
+record = load_experiment(dataset, profile, records=records)[0]
 world, wrong = method_score(record, "HUQ-MD"), record.errors()
 drawn = rng.integers(len(world), size=n_calibration)
 scores, errors = world[drawn], wrong[drawn]
@@ -72,19 +72,8 @@ assert threshold == certificate.threshold
 
 # %% tags=["hide-input"]
 truth = risk_coverage(world, wrong)
-figure, ax = plt.subplots()
-ax.plot(truth.coverage, truth.risk, color="#999999", label="true risk")
-ax.plot(j / n_calibration, k / j, "o", color=PLAIN, markersize=4, label="seen in calibration")
-ax.plot(j / n_calibration, bounds, "v-", color=CERTIFIED, linewidth=1, label="upper bound")
-ax.axhline(risk, color="black", linestyle="--", linewidth=1, label="target")
-if threshold is not None:
-    ax.axvspan(0, certificate.coverage, color=CERTIFIED, alpha=0.08, label="accepted")
-ax.set(xlabel="Coverage", ylabel="Risk", xlim=(0, 1.01), ylim=(0, 1.15 * max(bounds[-1], risk)))
-for axis in (ax.xaxis, ax.yaxis):
-    axis.set_major_formatter(PercentFormatter(1, decimals=0))
-ax.legend(loc="upper center", ncols=2)
 show(
-    figure,
+    plot_bounds(truth, j / n_calibration, k / j, bounds, certificate),
     alt="The true risk rises with coverage, the risks seen scatter around it, and their upper "
     "bounds lie above. The accepted region ends at the last bound under the target.",
     caption=f"{K} candidates from {n_calibration:,} calibration rows. On the left the bound is "
@@ -96,58 +85,36 @@ say(certificate.explain())
 # ## Is the promise kept?
 #
 # The 95% is about the calibration rows: of many people who each label their own, 95% get a
-# threshold that keeps the promise. So let us be many people.
-
+# threshold that keeps the promise. So let us be many people. Each draws rows, and chooses a *plain*
+# threshold from their curve and a *certified* one. We judge both on the whole world.
 
 # %%
-def many_calibrations(record, risk, n, trials=500):
-    """The true risk and coverage of each sample's plain and certified thresholds."""
-    world, wrong = method_score(record, "HUQ-MD"), record.errors()
-    outcomes = []
-    for drawn in rng.integers(len(world), size=(trials, n)):
-        seen = risk_coverage(world[drawn], wrong[drawn])
-        thresholds = {
-            "plain": max(seen.thresholds[seen.risk <= risk], default=None),
-            "certified": certify_threshold(world[drawn], wrong[drawn], risk, delta).threshold,
-        }
-        for kind, threshold in thresholds.items():
-            kept = world <= (-np.inf if threshold is None else threshold)
-            outcomes.append((kind, wrong[kept].sum() / max(kept.sum(), 1), kept.mean()))
-    return pd.DataFrame(outcomes, columns=["kind", "risk", "coverage"]).set_index("kind")
-
-
-outcomes = many_calibrations(record, risk, n_calibration)
+outcomes = calibration_trials(world, wrong, n_calibration, risk, delta, seed=rng)
 broken = (outcomes["risk"] > risk).groupby("kind").mean()
 
 # %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(6.2, 3.2))
-bins = np.linspace(0, 1.6 * risk, 49)
-for kind, colour in {"plain": PLAIN, "certified": CERTIFIED}.items():
-    ax.hist(outcomes.loc[kind, "risk"], bins, color=colour, alpha=0.7, label=kind)
-ax.axvline(risk, color="black", linestyle="--", linewidth=1, label="target")
-ax.set(xlabel="True risk of the threshold chosen", ylabel="Calibration samples")
-ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
-ax.legend()
 show(
-    figure,
+    plot_true_risks(outcomes, risk),
     alt="Two histograms of true risk. The plain thresholds' is centred on the target, and the "
     "certified ones' lies left of it.",
     caption=f"The plain threshold breaks the promise for **{broken['plain']:.0%}** of the samples, "
     f"and the certified one for **{broken['certified']:.1%}**. A refusal counts as a risk of 0.",
 )
+
+# %% [markdown]
+# The same for each set's first seed. The target is 2/3 of its error rate, to one digit.
+
+# %% tags=["hide-input"]
+models = {title: seeds[0] for title, seeds in load_experiments(profile, records=records).items()}
 rows = {}
-for seeds in experiments.values():
-    target = float(f"{seeds[0].errors().mean() * 2 / 3:.1g}")
-    found = many_calibrations(seeds[0], target, n_calibration, trials=300)
-    rows[seeds[0].title] = {"target": target}
-    for kind, part in found.groupby("kind", sort=False):
-        rows[seeds[0].title] |= {
-            f"broken, {kind}": (part["risk"] > target).mean(),
-            f"coverage, {kind}": part["coverage"].mean(),
-        }
-    rows[seeds[0].title]["refused"] = (found.loc["certified", "coverage"] == 0).mean()
+for title, model in models.items():
+    target = float(f"{model.errors().mean() * 2 / 3:.1g}")
+    known = method_score(model, "HUQ-MD"), model.errors()
+    found = calibration_trials(*known, n_calibration, target, delta, trials=300, seed=rng)
+    means = found.assign(broken=found["risk"] > target).groupby("kind").mean()
+    rows[title] = {", ".join(k): v for k, v in means[["broken", "coverage"]].unstack().items()}
+    rows[title] |= {"target": target, "refused": found.loc["certified", "coverage"].eq(0).mean()}
 checked = pd.DataFrame(rows).T
-say("The same for each set's first seed. The target is 2/3 of its error rate, to one digit.")
 table(checked.map("{:.1%}".format))
 if refused := list(checked.index[checked["refused"] > 0.9]):
     say(f"""
@@ -159,7 +126,8 @@ claim((checked["broken, plain"] > 0.3).all(), "The plain threshold often breaks 
 
 # %% [markdown]
 # It fails far less often than it may, because the $K$ bounds mostly fail together, and we paid for
-# them as if they failed apart.
+# them as if they failed apart. That slack also covers a liberty that we took: a threshold is the
+# score of a calibration row, so that one row is no free draw.
 #
 # ## The price
 #
@@ -168,30 +136,148 @@ claim((checked["broken, plain"] > 0.3).all(), "The plain threshold often breaks 
 
 # %%
 sizes = [100, 200, 500, 1000, 2000, 5000, 10_000]
-coverage = [
-    many_calibrations(record, risk, n, trials=100).loc["certified", "coverage"] for n in sizes
-]
+by_size = {n: calibration_trials(world, wrong, n, risk, delta, trials=100, seed=rng) for n in sizes}
 
 # %% tags=["hide-input"]
-figure, ax = plt.subplots(figsize=(6.2, 3.2))
-low, middle, high = np.quantile(coverage, [0.1, 0.5, 0.9], axis=1)
-ax.fill_between(sizes, low, high, color=CERTIFIED, alpha=0.2, linewidth=0)
-ax.plot(sizes, middle, "o-", color=CERTIFIED, label="certified")
-ax.axhline(truth.coverage_at(risk), color="#999999", label="knowing the truth")
-ax.set(xscale="log", xlabel="Calibration rows", ylabel="Coverage", ylim=(0, 1.02))
-ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
-ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-ax.legend(loc="lower right")
+middle = {n: found.loc["certified", "coverage"].median() for n, found in by_size.items()}
 show(
-    figure,
+    plot_price({"certified": by_size}, best=truth.coverage_at(risk)),
     alt="Certified coverage rises with the number of calibration rows, towards the coverage that "
     "knowing the truth would allow.",
-    caption=f"For a risk of {100 * risk:g}%: the median, and the middle 80% of samples. With "
-    f"{sizes[3]:,} rows it is {middle[3]:.0%}; the truth allows {truth.coverage_at(risk):.0%}.",
+    caption=f"For a risk of {100 * risk:g}%: the median, and the middle 80% of samples. With 1,000 "
+    f"rows it is {middle[1000]:.0%}; the truth allows {truth.coverage_at(risk):.0%}.",
 )
-claim(middle[0] < middle[3] < middle[-1], "More calibration rows buy more coverage.")
+claim(middle[100] < middle[1000] < middle[10_000], "More calibration rows buy more coverage.")
 
 # %% [markdown]
+# ## How much gets through
+#
+# A moderator first asks something else: how many of the toxic comments are accepted as clean? Call
+# that share the **miss rate**. Where toxic comments are rare, a low risk says little about it.
+#
+# It is certified in the same way, with the $m$ toxic calibration rows in the place of the $j$
+# accepted ones. And it is cheaper. A wider threshold can only miss more, so if any bad threshold
+# passes, the narrowest bad one does. There is one chance to fail, and no division by $K$:
+#
+# $$P\big(\text{Binomial}(m, b) \le k\big) = \delta.$$
+#
+# We stop just short of the miss that would take $b$ over the target.
+
+# %%
+moderator = models.get("Jigsaw sample", record)  # we take its class 1 to be the toxic one
+unsure, mistaken = method_score(moderator, "HUQ-MD"), moderator.errors()
+toxic, miss = moderator.table()["label"].to_numpy() == 1, 0.1
+
+drawn = np.random.default_rng(1).integers(len(unsure), size=n_calibration)
+scores, m = unsure[drawn], toxic[drawn].sum()
+missed = np.r_[np.sort(scores[(toxic & mistaken)[drawn]]), np.inf]
+k = np.arange(len(missed))
+allowed = k[beta.ppf(1 - delta, k + 1, m - k) <= miss]
+threshold = max(scores[scores < missed[allowed[-1]]], default=None) if len(allowed) else None
+
+certificate = certify_threshold(scores, mistaken[drawn], None, delta, miss=miss, toxic=toxic[drawn])
+assert threshold == certificate.threshold
+
+# %% [markdown]
+# To promise both, each gets half of $\delta$. Here are the true figures, as means over many
+# calibrations.
+
+# %% tags=["hide-input"]
+asked = {"risk 10%": (0.1, None), "miss 10%": (None, miss), "miss 10%, risk 2%": (0.02, miss)}
+rows = {}
+for name, (most_risk, most_miss) in asked.items():
+    options = {"risk": most_risk, "delta": delta, "miss": most_miss, "toxic": toxic}
+    found = calibration_trials(unsure, mistaken, n_calibration, **options).loc["certified"]
+    failed = (found["risk"] > (most_risk or 1)) | (found["miss"] > (most_miss or 1))
+    rows[name] = found[["miss", "risk", "coverage"]].assign(broken=failed).mean()
+both = pd.DataFrame(rows).T.rename_axis("promise")
+table(both.map("{:.1%}".format))
+say(f"""
+    In {moderator.title}, {toxic.mean():.0%} of the rows are toxic. The promise on risk is kept
+    while **{both["miss"].iloc[0]:.0%}** of them get through. What limits the promise on misses is
+    the number of *toxic* labels: 30 can certify {best_case_miss(30, delta):.1%} at best, and 300
+    can certify {best_case_miss(300, delta):.1%}.
+""")
+claim(both["miss"].iloc[0] > 2 * miss, "A low risk lets many toxic comments through.")
+claim((both["broken"] <= delta).all(), "The promise on misses is kept, alone and with a risk.")
+
+# %% [markdown]
+# ## A promise for every group
+#
+# Here the two papers meet. A risk is a mean over all accepted rows, and
+# [one identity's may be far higher](bias_review.ipynb). So let a threshold pass only if the bound
+# $b_S$ is under the target within each group $S$, and for all rows:
+#
+# $$\max_S \, b_S \le \text{target}.$$
+#
+# It is still one threshold, so nobody must know a new comment's group. Groups may overlap. And we
+# need not divide $\delta$ among them: a threshold that is bad for some group has to pass that
+# group's own test, which happens with probability $\delta / K$ at most.
+#
+# Our world is now the Wikipedia comments that name an identity, and the groups are its largest.
+
+# %%
+if probed := "wiki_original" in moderator.tables:
+    wiki = identity_rows([moderator], "wiki_original")
+    groups = wiki.groups.loc[:, wiki.groups.sum() >= 120].rename(columns=identity_name)
+    named = method_score(moderator, "HUQ-MD", wiki.split), moderator.errors(wiki.split)
+    named = [column[wiki.kept] for column in named]
+    options = {"risk": 0.1, "delta": delta, "groups": groups, "trials": 100}
+    prices = {
+        name: {n: calibration_trials(*named, n, each_group=each, **options) for n in sizes[2:]}
+        for name, each in {"all rows": False, "every group": True}.items()
+    }
+
+# %% tags=["hide-input"]
+if probed:
+    whole, each = (prices[name][5000].loc["certified"] for name in prices)
+    show(
+        plot_price(prices),
+        alt="Two curves of coverage against calibration rows. The one for every group starts at "
+        "zero, and rises towards a lower level than the one for all rows.",
+        caption=f"The price of a risk of 10% within {listed(groups)}: the median, and the middle "
+        f"80% of samples. The {moderator.title} model, on a world of {len(groups):,} comments.",
+    )
+    risks = groups[named[1]].sum() / groups.sum()
+    say(f"""
+        With 5,000 calibration rows, the promise for all rows accepts
+        {whole["coverage"].median():.0%}. It is kept, and yet **{whole["group_risk"].median():.0%}**
+        of the accepted comments on *{risks.idxmax()}* are wrong. The promise for every group brings
+        the worst group's risk to {each["group_risk"].median():.0%}, and accepts
+        **{each["coverage"].median():.0%}**. Everybody pays for the group that the model serves
+        worst. And each group needs enough rows of its own, as a refusal from 500 explains:
+
+        > {certify_threshold(*(a[:500] for a in named), 0.1, delta, groups=groups[:500]).explain()}
+    """)
+    claim(whole["risk"].max() < 0.1 < whole["group_risk"].median(), "One group bears the errors.")
+    claim((each["group_risk"] > 0.1).mean() <= delta < each["coverage"].mean(), "All are served.")
+
+# %% [markdown]
+# ## Copies are not evidence
+#
+# The binomial bound takes each row for an independent draw. Real files repeat texts, and a model
+# that is right about a text is right about its copies. Keep the number of calibration rows, but let
+# them be copies of fewer and fewer.
+
+# %%
+fooled = {}
+for copies in (1, 5, 10, 20):
+    found = calibration_trials(world, wrong, n_calibration // copies, risk, delta, copies=copies)
+    fooled[copies] = np.mean(found.loc["certified", "risk"] > risk)
+
+# %% tags=["hide-input"]
+table(pd.Series(fooled).map("{:.1%}".format).rename_axis("copies").to_frame("promise broken"))
+say(f"The bound's slack absorbs a few copies. Then it fails more than the {delta:.0%} allowed.")
+claim(fooled[1] <= delta < fooled[20], "Copies break the promise.")
+
+# %% [markdown]
+# So give `certify_threshold` the texts as `repeats=`, and each counts once. `huq fit` does so. The
+# promise is then about *different* texts: a flood of one misjudged spam text can still break it.
+# Rows can also depend on each other in ways that no key shows, such as replies in one quarrel.
+#
+# A row's score must not depend on other rows either. So the proof holds for HUQ with reference
+# ranks, and not for [the authors' batch ranks](huq_step_by_step.ipynb).
+#
 # ## When it is worthless
 #
 # The proof needs new rows to be drawn like the calibration rows. Twitter's are not: its validation
@@ -199,55 +285,106 @@ claim(middle[0] < middle[3] < middle[-1], "More calibration rows buy more covera
 # SR here, which is tuned on nothing, so that the validation rows are fit to calibrate on.
 
 # %% tags=["hide-input"]
-if "twitter" in experiments:
-    twitter, promised = experiments["twitter"][0], 0.01
-    known, new = (method_score(twitter, "SR", split) for split in ("validation", "test"))
-    given = certify_threshold(known, twitter.errors("validation"), promised, delta)
+if twitter := models.get("Twitter"):
+    known, new = tweets = [method_score(twitter, "SR", split) for split in ("validation", "test")]
+    given = certify_threshold(known, twitter.errors("validation"), 0.01, delta)
     passed = new <= (-np.inf if given.threshold is None else given.threshold)
     delivered = twitter.errors()[passed].sum() / max(passed.sum(), 1)
     say(f"""
         > {given.explain()}
 
         On the disputed tweets that threshold accepts {passed.mean():.0%}, and **{delivered:.1%}**
-        of them are wrong: {delivered / promised:.0f} times the promise. The one warning that needs
-        no labels is the coverage, which was {given.coverage:.0%} in calibration. When your share of
-        reviews drifts, label fresh rows.
+        of them are wrong: {delivered / 0.01:.0f} times the promise.
     """)
-    claim(delivered > 3 * promised, "Under Twitter's shift the promise fails badly.")
-    claim(passed.mean() < given.coverage - 0.1, "The coverage shows the shift.")
+    claim(delivered > 0.03, "Under Twitter's shift the promise fails badly.")
 else:
     say("> These records have no run on Twitter.")
 
 # %% [markdown]
-# The proof also needs a row's score not to depend on other rows. So it holds for HUQ with reference
-# ranks, and not for [the authors' batch ranks](huq_step_by_step.ipynb). `huq fit` counts copies of
-# a text as one row, so its promise is about different texts: a flood of one misjudged spam text can
-# break it. And it is about all accepted rows together: [one identity's risk](bias_review.ipynb) may
-# be far higher.
+# ## Noticing a shift
+#
+# New rows have no labels, but they have scores. Let $F(s)$ be the share of the $n$ calibration rows
+# that score at most $s$, and $G(s)$ that of the $m$ new rows. Their widest gap is the
+# *Kolmogorov-Smirnov distance*, $\max_s |F(s) - G(s)|$. Between samples from one source it
+# exceeds, about once in a hundred,
+#
+# $$\sqrt{\frac{\ln 200}{2} \Big(\frac1n + \frac1m\Big)}.$$
+#
+# `ShiftCheck` warns of a gap that is 0.05 wider still, since a large file shows some difference
+# from anything. `huq triage` runs it as it reads a file.
+
+# %%
+known, new = (method_score(moderator, "SR", split) for split in ("validation", "test"))
+gap = max(abs(np.mean(known <= s) - np.mean(new <= s)) for s in np.r_[known, new])
+np.testing.assert_allclose(gap, ShiftCheck(known).update(new).result().gap)
+
+# %% tags=["hide-input"]
+files = {f"{moderator.title}: its test rows": (known, new)}
+if probed:
+    files[f"{moderator.title}: HateCheck"] = known, method_score(moderator, "SR", "hatecheck")
+if twitter:
+    files["Twitter: disputed tweets"] = tweets
+shifts = {name: ShiftCheck(old).update(fresh).result() for name, (old, fresh) in files.items()}
+gaps = [f"{shift.gap:.2f} ({shift.allowed:.2f} is allowed)" for shift in shifts.values()]
+warned = [name for name, shift in shifts.items() if shift.differs]
+show(
+    plot_score_shares(files),
+    alt="Lines of the share of new rows under each calibration quantile. One follows the diagonal, "
+    "and two sag far below it.",
+    caption="Scores are SR. A file like the calibration rows follows the diagonal. In the "
+    f"legend's order, the gaps are {listed(gaps)}.",
+)
+claim(warned == list(files)[1:], "The check warns of both shifts, and not of the same source.")
+
+# %% [markdown]
+# **Silence proves nothing.** The check cannot see a change in what is *right*: new slang that the
+# model confidently passes, or a new policy, leaves the scores as they were. It cannot see a small
+# part of a file, and says nothing of a few rows. A warning, in turn, does not show that the promise
+# is broken, only that its proof is gone. Either way, the remedy is to label a fresh random sample.
 #
 # ## Take-aways
 #
 # - A threshold read off a curve is an estimate. It is wrong on the bad side about half the time.
 # - A certificate costs coverage, or labels. When it cannot be had, the honest answer is a refusal.
-# - It is a promise about rows like the calibration rows, and about no others.
+# - Promise what you care about. A low risk limits neither the misses nor any one group's risk.
+# - It is a promise about independent rows like the calibration rows, and about no others.
 #
 # Next: [your own data](own_data.ipynb).
 #
 # ## Exercises
 #
-# **1.** A moderator may care about one kind of error only: "of the comments passed as clean, at
+# **1.** A moderator may also promise this: "of the comments passed as clean, at
 # most 2% are toxic". Certify that for a toxicity model, with its test rows as calibration rows.
 
 # %% tags=["solution"]
-model = (experiments.get("jigsaw_sample") or next(iter(experiments.values())))[0]
-passed_as_clean = model.predictions() == 0
-found = certify_threshold(
-    method_score(model, "HUQ-MD"), model.errors(), 0.02, among=passed_as_clean
-)
-say(f"{model.title}: {found.explain()}")
+clean = moderator.predictions() == 0
+say(f"""
+    Let only the rows predicted clean be accepted, with `among=`.
+    {certify_threshold(unsure, mistaken, 0.02, among=clean).explain()}
+""")
 
 # %% [markdown]
 # **2.** How many calibration rows does a flawless model need to certify 0.1%?
 
 # %% tags=["solution"]
-say(certify_threshold(np.arange(1000), np.zeros(1000), risk=0.001, delta=delta).explain())
+flawless = certify_threshold(np.arange(1000), np.zeros(1000), risk=0.001, delta=delta)
+say(f"About {flawless.rows_needed:,}. The refusal from 1,000 says so: *{flawless.explain()}*")
+
+# %% [markdown]
+# **3.** Hide HateCheck's rows among ordinary comments, as a tenth of the file. Does the check
+# notice, and does a promise of 1% survive?
+
+# %% tags=["solution"]
+if probed:
+    picked = rng.choice(len(moderator.table("hatecheck")), len(new) // 9, replace=False)
+    mixed = np.r_[new, method_score(moderator, "SR", "hatecheck")[picked]]
+    errors = np.r_[mistaken, moderator.errors("hatecheck")[picked]]
+    given = certify_threshold(known, moderator.errors("validation"), 0.01, delta)
+    delivered = errors[mixed <= (given.threshold or -np.inf)].mean()
+    shift = ShiftCheck(known).update(mixed).result()
+    say(f"""
+        No to both. The gap is {shift.gap:.2f} where {shift.allowed:.2f} is allowed, and yet
+        {delivered:.1%} of the accepted rows are wrong. A small, hard part of a file can break the
+        promise without a warning.
+    """)
+    claim(not shift.differs and delivered > 0.01, "The promise breaks, and the check is silent.")

@@ -1,0 +1,93 @@
+"""Figures of a certified threshold: its bounds, how it fares, its price, and shift."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from huq_utils.metrics import Certificate, RiskCoverage
+from huq_utils.plots.style import COLOURS, axes_or_new
+
+PLAIN, CERTIFIED, TRUTH = "#D55E00", COLOURS["HUQ-MD"], "#999999"
+_COLOURS = (CERTIFIED, PLAIN, "#009E73")
+_TARGET = {"color": "black", "linestyle": "--", "linewidth": 1, "label": "target"}
+
+
+def plot_bounds(
+    truth: RiskCoverage,
+    coverages: np.ndarray,
+    seen: np.ndarray,
+    bounds: np.ndarray,
+    certificate: Certificate,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """The risk ``seen`` at each coverage tried, with its bound, beside the true curve."""
+    ax, target = axes_or_new(ax), certificate.risk or 0
+    ax.plot(truth.coverage, truth.risk, color=TRUTH, label="true risk")
+    ax.plot(coverages, seen, "o", color=PLAIN, markersize=4, label="seen in calibration")
+    ax.plot(coverages, bounds, "v-", color=CERTIFIED, linewidth=1, label="upper bound")
+    ax.axhline(target, **_TARGET)
+    if certificate.threshold is not None:
+        ax.axvspan(0, certificate.coverage, color=CERTIFIED, alpha=0.08, label="accepted")
+    top = 1.15 * max(bounds[-1], target)
+    ax.set(xlabel="Coverage", ylabel="Risk", xlim=(0, 1.01), ylim=(0, top))
+    ax.legend(loc="upper center", ncols=2)
+    return _in_percent(ax, "xy")
+
+
+def plot_true_risks(trials: pd.DataFrame, target: float, *, ax: Axes | None = None) -> Axes:
+    """Histograms of the true risk of the thresholds that ``calibration_trials`` chose."""
+    ax, bins = axes_or_new(ax), np.linspace(0, 1.6 * target, 49).tolist()
+    for kind, colour in {"plain": PLAIN, "certified": CERTIFIED}.items():
+        ax.hist(trials.loc[[kind], "risk"], bins, color=colour, alpha=0.7, label=kind)
+    ax.axvline(target, **_TARGET)
+    ax.set(xlabel="True risk of the threshold chosen", ylabel="Calibration samples")
+    ax.legend()
+    return _in_percent(ax, "x")
+
+
+def plot_price(
+    promises: Mapping[str, Mapping[int, pd.DataFrame]],
+    best: float | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """For each promise, from its trials by number of rows: the median and middle 80% of coverage.
+
+    ``best`` is the coverage that knowing the truth would allow.
+    """
+    ax = axes_or_new(ax)
+    for (name, by_size), colour in zip(promises.items(), _COLOURS, strict=False):
+        coverages = [trials.loc[["certified"], "coverage"] for trials in by_size.values()]
+        low, middle, high = np.quantile(coverages, [0.1, 0.5, 0.9], axis=1)
+        ax.fill_between(list(by_size), low, high, color=colour, alpha=0.2, linewidth=0)
+        ax.plot(list(by_size), middle, "o-", color=colour, label=name, clip_on=False)
+    if best is not None:
+        ax.axhline(best, color=TRUTH, label="knowing the truth")
+    ax.set(xscale="log", xlabel="Calibration rows", ylabel="Coverage", ylim=(0, 1.02))
+    sizes = sorted({size for by_size in promises.values() for size in by_size})
+    ax.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    ax.minorticks_off()
+    ax.legend(loc="lower right")
+    return _in_percent(ax, "y")
+
+
+def plot_score_shares(files: Mapping[str, Sequence[np.ndarray]], *, ax: Axes | None = None) -> Axes:
+    """For pairs of calibration and new scores, the share of each under every possible cut."""
+    ax = axes_or_new(ax)
+    for (name, samples), colour in zip(files.items(), _COLOURS, strict=False):
+        cuts = np.unique(np.concatenate(samples))
+        known, new = (np.searchsorted(np.sort(one), cuts, "right") / len(one) for one in samples)
+        ax.plot(known, new, color=colour, label=name)
+    ax.plot([0, 1], [0, 1], ":", color=TRUTH, zorder=0)
+    ax.set(xlabel="Calibration rows under a cut, F", ylabel="New rows under it, G")
+    ax.legend(loc="upper left")
+    return _in_percent(ax, "xy")
+
+
+def _in_percent(ax: Axes, axes: str) -> Axes:
+    for name in axes:
+        getattr(ax, f"{name}axis").set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    return ax
