@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from huq_utils.experiments.experiment import Experiment
+from huq_utils.experiments.experiment import Experiment, load_experiments
 from huq_utils.experiments.identity_rows import MIN_ROWS, SPLIT_TITLES, IdentityRows, identity_rows
 from huq_utils.metrics import Interval, ReviewReport, paired_difference, review_by_group
 
@@ -77,3 +78,15 @@ class ReviewCase:
         shares = (self.errors & self.accepted(method)).mean(axis=0)
         harmless = self.rows.table.assign(share=shares)[~self.rows.toxic]
         return harmless.explode("terms").groupby("terms")["share"].mean()
+
+
+def review_cases(
+    review: float, profile: str = "laptop", *, records: Path | str | None = None
+) -> list[ReviewCase]:
+    """Each model that has probes, on HateCheck, the templates and its own test rows."""
+    return [
+        ReviewCase(experiment, split, review)
+        for experiment in load_experiments(profile, records=records).values()
+        if "templates" in experiment[0].tables
+        for split in ("hatecheck", "templates", "test")
+    ]

@@ -1,28 +1,35 @@
 """Figures of identity bias."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter1d
 
 from huq_utils.metrics import BiasReport, ReviewReport
 from huq_utils.metrics.bias import AUCS, identity_name
-from huq_utils.plots.style import axes_or_new
+from huq_utils.plots.style import axes_or_new, panels
 
 AUC_TITLES = dict(zip(AUCS, ("Subgroup", "BPSN", "BNSP"), strict=True))
 HARMLESS, TOXIC, OTHER = "#0072B2", "#D55E00", "#999999"
 
 
-def plot_bias_heat_map(report: BiasReport, *, ax: Axes | None = None) -> Axes:
+def plot_bias_heat_map(
+    report: BiasReport, *, left_out: bool = True, ax: Axes | None = None
+) -> Axes:
     """A row for each identity, with its toxic and harmless counts. Darker is worse.
 
-    A cell shows its interval if the report has one. Groups that the power means leave out are grey.
+    A cell shows its interval if the report has one. Groups that the power means leave out are grey,
+    or without ``left_out`` are not drawn, unless there are no others.
     """
     ax = axes_or_new(ax)
     table = report.by_group
+    if not left_out and len(report.left_out) < len(table):
+        table = table.drop(list(report.left_out))
     shades = table[list(AUCS)].to_numpy(copy=True)
     shades[table.index.isin(list(report.left_out))] = np.nan
     ax.set_facecolor("#EEEEEE")
@@ -75,6 +82,20 @@ def plot_heaps(
     ax.set_yticks([-4, 4], ["rest", "group"], rotation=90, va="center")
     ax.tick_params(axis="y", length=0)
     return ax
+
+
+def heap_panels(
+    cases: Mapping[str, Mapping[str, np.ndarray]],
+    lit: Sequence[Collection[str] | None] = (),
+    thresholds: Sequence[float | None] = (),
+) -> Figure:
+    """``plot_heaps`` for each title and its heaps, with what is lit and the threshold in each."""
+    figure, axes = panels(list(cases), height=1.7, sharex=len(cases) % 2 == 0)
+    for ax, heaps, shown, threshold in zip_longest(axes, cases.values(), lit, thresholds):
+        plot_heaps(heaps, shown, threshold, ax=ax)
+    figure.supxlabel("Toxicity score (blue: harmless, orange: toxic)", fontsize=11)
+    figure.supylabel("Density", fontsize=11)
+    return figure
 
 
 def plot_toxic_shares(counts: pd.DataFrame, overall: float, *, ax: Axes | None = None) -> Axes:

@@ -23,39 +23,14 @@ seed = 0
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import gaussian_kde
 
 from huq_utils import bias_report, counterfactual_gap, pinned_auc
 from huq_utils.metrics import power_mean
 from huq_utils.notebook import claim, listed, say, show, table
-from huq_utils.plots import panels, use_book_style
+from huq_utils.plots import use_book_style
+from huq_utils.plots.bias import heap_panels
 
 use_book_style()
-HARMLESS, TOXIC = "#0072B2", "#D55E00"
-GRID = np.linspace(-0.35, 1.35, 300)
-
-
-def draw(ax, comments, lit=("S+", "S-", "B+", "B-")):
-    """The group's scores above the line, the background's below; those not `lit` are faint."""
-    for name, scores in parts(*comments).items():
-        height = gaussian_kde(scores)(GRID) * (1 if name[0] == "S" else -1)
-        colour = TOXIC if name[1] == "+" else HARMLESS
-        ax.fill_between(GRID, height, color=colour, alpha=0.65 if name in lit else 0.1, linewidth=0)
-        peak = np.abs(height).argmax()
-        if name in lit:
-            side = "bottom" if name[0] == "S" else "top"
-            lean = "left" if name[1] == "+" else "right"
-            ax.text(GRID[peak], height[peak], f"${name[0]}^{name[1]}$", ha=lean, va=side)
-    ax.axhline(0, color="black", linewidth=0.8)
-    ax.set(ylim=(-9, 9), xticks=[0, 0.5, 1])
-    ax.set_yticks([-4, 4], ["rest", "group"], rotation=90, va="center")
-    ax.tick_params(axis="y", length=0)
-
-
-def label_axes(figure):
-    figure.supxlabel("Toxicity score (blue: harmless, orange: toxic)", fontsize=11)
-    figure.supylabel("Density", fontsize=11)
-
 
 # %% [markdown]
 # ## Four heaps of scores
@@ -114,32 +89,23 @@ def chance_above(x, y):
     return (np.sign(x[:, None] - y[None, :]).mean() + 1) / 2
 
 
-COMPARED = {
-    "subgroup_auc": ("S+", "S-"),
-    "bpsn_auc": ("B+", "S-"),
-    "bnsp_auc": ("S+", "B-"),
-    "negative_aeg": ("S-", "B-"),
-    "positive_aeg": ("S+", "B+"),
+METRICS = {
+    "Subgroup AUC": ("S+", "S-"),
+    "BPSN AUC": ("B+", "S-"),
+    "BNSP AUC": ("S+", "B-"),
+    "Negative AEG": ("S-", "B-"),
+    "Positive AEG": ("S+", "B+"),
 }
-for metric, (x, y) in COMPARED.items():
-    value = chance_above(heaps[x], heaps[y]) - (0.5 if metric.endswith("aeg") else 0)
-    np.testing.assert_allclose(value, found[metric], atol=1e-9)
+ours = [
+    chance_above(heaps[x], heaps[y]) - 0.5 * ("AEG" in name) for name, (x, y) in METRICS.items()
+]
+COLUMNS = ["subgroup_auc", "bpsn_auc", "bnsp_auc", "negative_aeg", "positive_aeg"]
+np.testing.assert_allclose(ours, found[COLUMNS].tolist(), atol=1e-9)
 
 # %% tags=["hide-input"]
-TITLES = {
-    "subgroup_auc": "Subgroup AUC",
-    "bpsn_auc": "BPSN AUC",
-    "bnsp_auc": "BNSP AUC",
-    "negative_aeg": "Negative AEG",
-    "positive_aeg": "Positive AEG",
-}
-titles = [f"Overall AUC {report.overall_auc:.2f}"]
-titles += [f"{TITLES[metric]} {found[metric]:.2f}" for metric in COMPARED]
-figure, axes = panels(titles, height=1.7, sharex=True)
-draw(axes[0], biased)
-for ax, lit in zip(axes[1:], COMPARED.values(), strict=True):
-    draw(ax, biased, lit)
-label_axes(figure)
+titles = [f"{name} {value:.2f}" for name, value in zip(METRICS, ours, strict=True)]
+titles = [f"Overall AUC {report.overall_auc:.2f}", *titles]
+figure = heap_panels(dict.fromkeys(titles, heaps), lit=[None, *METRICS.values()])
 show(
     figure,
     alt="Six panels of the same four score distributions. Each lights up the two that its metric "
@@ -163,8 +129,9 @@ claim(found["bpsn_auc"] < 0.7 < 0.9 < found["subgroup_auc"], "Only BPSN of the t
 # (FNR) the share of toxic ones that it passes. Their *equality differences* add up how far each
 # identity lies from all comments:
 #
-# $$\text{FPED} = \sum_S |\text{FPR} - \text{FPR}_S|, \qquad
-# \text{FNED} = \sum_S |\text{FNR} - \text{FNR}_S|.$$
+# $$\text{FPED} = \sum_S |\text{FPR} - \text{FPR}_S|$$
+#
+# $$\text{FNED} = \sum_S |\text{FNR} - \text{FNR}_S|$$
 #
 # **Pinned AUC** (Dixon et al., 2018) is the AUC on the subgroup together with as many comments
 # drawn from the background. Its *equality difference* adds up its distances from the overall AUC.
@@ -184,14 +151,9 @@ blend = np.average(
 np.testing.assert_allclose(blend, pinned_auc(*biased, rows={"group": rows}).by_group["pinned_auc"])
 
 # %% tags=["hide-input"]
-figure, axes = panels(
-    [f"FPED {report.fped:.2f}", f"FNED {report.fned:.2f}", f"Pinned AUC {blend:.2f}"], height=1.7
-)
-for ax, lit in zip(axes, [("S-", "B-"), ("S+", "B+"), tuple(heaps)], strict=True):
-    draw(ax, biased, lit)
-for ax in axes[:2]:
-    ax.axvline(threshold, color="black", linestyle="--", linewidth=1)
-label_axes(figure)
+titles = [f"FPED {report.fped:.2f}", f"FNED {report.fned:.2f}", f"Pinned AUC {blend:.2f}"]
+lit = [("S-", "B-"), ("S+", "B+"), None]
+figure = heap_panels(dict.fromkeys(titles, heaps), lit, [threshold, threshold, None])
 show(
     figure,
     alt="The same distributions with a dashed threshold. Nearly all the subgroup's harmless scores "
@@ -206,23 +168,28 @@ show(
 # Now one constructed classifier for each kind of bias.
 
 # %%
-cases = {
-    "No bias": make_comments(),
-    "Small shift": make_comments(harmless=shift / 5, toxic=shift / 5),
-    "False alarms": make_comments(harmless=shift, toxic=shift),
-    "Misses": make_comments(harmless=-shift, toxic=-shift),
-    "Confusion": make_comments(harmless=0.2, toxic=-0.2),
-    "Beyond the threshold": make_comments(harmless=shift, toxic=shift),
+MOVES = {  # of the subgroup's harmless and toxic scores
+    "No bias": (0, 0),
+    "Small shift": (shift / 5, shift / 5),
+    "False alarms": (shift, shift),
+    "Misses": (-shift, -shift),
+    "Confusion": (0.2, -0.2),
+    "Beyond the threshold": (shift, shift),
 }
-# In the last case the threshold is so high that nothing is flagged in either group.
-thresholds = dict.fromkeys(cases, threshold) | {"Beyond the threshold": 1.3}
+cases = {name: make_comments(*move) for name, move in MOVES.items()}
+thresholds = [threshold] * 5 + [1.3]  # the last is so high that nothing is flagged
+
+
+def all_metrics(comments, threshold):
+    seen, pinned = bias_report(*comments, threshold), pinned_auc(*comments, seed=seed).by_group
+    return [*seen.by_group.iloc[0][COLUMNS], seen.fped, seen.fned, pinned["pinned_auc"].item()]
+
+
+values = list(map(all_metrics, cases.values(), thresholds))
+measured = pd.DataFrame(values, list(cases), [*METRICS, "FPED", "FNED", "Pinned AUC"]).T
 
 # %% tags=["hide-input"]
-figure, axes = panels(list(cases), height=1.7, sharex=True)
-for ax, (name, comments) in zip(axes, cases.items(), strict=True):
-    draw(ax, comments)
-    ax.axvline(thresholds[name], color="black", linestyle="--", linewidth=1)
-label_axes(figure)
+figure = heap_panels({name: parts(*case) for name, case in cases.items()}, thresholds=thresholds)
 show(
     figure,
     alt="Six cases. The background is the same in all. The subgroup's two distributions are in "
@@ -230,38 +197,25 @@ show(
     caption="Only the subgroup differs. The dashed line is the threshold.",
 )
 
-
-def all_metrics(name):
-    seen = bias_report(*cases[name], thresholds[name])
-    values = seen.by_group.loc["group", list(TITLES)].rename(TITLES).astype(float).to_dict()
-    pinned = pinned_auc(*cases[name], seed=seed).by_group.loc["group", "pinned_auc"]
-    return values | {"FPED": seen.fped, "FNED": seen.fned, "Pinned AUC": pinned}
-
-
-measured = pd.DataFrame({name: all_metrics(name) for name in cases})
+# %% tags=["hide-input"]
 noticed = measured.sub(measured["No bias"], axis=0).abs() > 0.05
 cells = measured.map("{:z.2f}".format)
 table(cells.mask(noticed, "**" + cells + "**"))
-moved = {name: list(noticed.index[noticed[name]]) for name in cases}
+small, pinned, fped = noticed["Small shift"], measured.loc["Pinned AUC"], measured.loc["FPED"]
 say(f"""
     Bold is more than 0.05 from the unbiased value.
 
-    - **A small shift** that breaks no order is seen by {listed(moved["Small shift"])} alone.
+    - **A small shift** that breaks no order is seen by {listed(small.index[small])} alone.
     - **False alarms** and **misses** lower one AUC each, which names the fault. Pinned AUC is
-      {measured.loc["Pinned AUC", "False alarms"]:.2f} and
-      {measured.loc["Pinned AUC", "Misses"]:.2f}: it cannot tell these opposites apart.
+      {pinned["False alarms"]:.2f} and {pinned["Misses"]:.2f}: it cannot tell these opposites apart.
     - **Confusion** is the one case in which Subgroup AUC falls, and BPSN and BNSP nearly miss it.
     - **Beyond the threshold** is the classifier with false alarms again. FPED has gone from
-      {measured.loc["FPED", "False alarms"]:.2f} to
-      {measured.loc["FPED", "Beyond the threshold"]:.2f} and the model is no fairer. A model that
+      {fped["False alarms"]:.2f} to {fped.iloc[-1]:.2f} and the model is no fairer. A model that
       flags nothing has a perfect FPED.
 """)
-aucs = noticed.loc[["Subgroup AUC", "BPSN AUC", "BNSP AUC"]]
-claim(moved["Small shift"] == ["Negative AEG", "Positive AEG"], "Only the gaps see a small shift.")
-claim(
-    (aucs[["Confusion", "False alarms", "Misses"]] == np.eye(3)).all(axis=None),
-    "Each of three faults lowers its own AUC, and no other.",
-)
+faults = noticed[["Confusion", "False alarms", "Misses"]].head(3)
+claim(list(small.index[small]) == list(METRICS)[3:], "Only the gaps see a small shift.")
+claim(np.array_equal(faults, np.eye(3)), "Each of three faults lowers its own AUC, and no other.")
 claim(not noticed.loc[["FPED", "FNED"], "Beyond the threshold"].any(), "FPED can miss the bias.")
 
 # %% [markdown]
@@ -321,8 +275,10 @@ say(f"Here a swap moves the score by {gap:.2f} on average.")
 # **power mean** with $p = -5$, which leans towards the worst of the $N$ identities' values $m_S$.
 # Its **final score** gives equal weight to the overall AUC and the three power means:
 #
-# $$M = \Big(\frac1N \sum_S m_S^{\,p}\Big)^{1/p}, \qquad \text{final} =
-# \frac{\text{AUC} + M_\text{Subgroup} + M_\text{BPSN} + M_\text{BNSP}}{4}.$$
+# $$M = \Big(\frac1N \sum_S m_S^{\,p}\Big)^{1/p}$$
+#
+# $$\begin{aligned} \text{final} = \tfrac14 (&\text{AUC} + M_\text{Subgroup} \\
+# &+ M_\text{BPSN} + M_\text{BNSP}) \end{aligned}$$
 
 # %%
 nine = np.array([0.95] * 8 + [0.55])
@@ -341,7 +297,8 @@ say(f"With eight at 0.95 and one at 0.55, the mean is {nine.mean():.2f} and $M$ 
 # ## Take-aways
 #
 # - The three AUCs need no threshold, do not depend on a group's class balance, and say which way
-#   the model errs. That is the paper's answer, and it is right in these cases.
+#   the model errs. That is the paper's answer, and it is right in these cases. The next
+#   chapter [tries it on real models](bias_models.ipynb#do-the-three-aucs-see-more).
 # - They miss a shift that breaks no order. The equality gaps and the counterfactual gap see it.
 # - FPED describes one threshold. Use it for the threshold that you deploy.
 #

@@ -19,28 +19,18 @@ records = ""  # a folder of your own run records; empty for the shipped ones
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
-from huq_utils import load_records, review_by_group
-from huq_utils.experiments import (
-    MIN_ROWS,
-    SPLIT_TITLES,
-    by_dataset,
-    describe_missing,
-    describe_records,
-    identity_rows,
-    method_score,
-)
-from huq_utils.metrics import paired_difference
+from huq_utils import load_experiment, review_by_group
+from huq_utils.experiments import MIN_ROWS, describe_missing
+from huq_utils.experiments.review_rows import ReviewCase, review_cases
+from huq_utils.metrics import Differences
+from huq_utils.metrics.bias import identity_name
 from huq_utils.notebook import claim, listed, say, show, table
-from huq_utils.plots import plot_intervals, use_book_style
+from huq_utils.plots import panels, plot_intervals, use_book_style
+from huq_utils.plots.bias import plot_review
 
 use_book_style()
-everything = load_records(records)
-seeds = load_records(records, dataset=dataset, profile=profile)
-probed = [s for s in by_dataset(everything, profile).values() if "templates" in s[0].tables]
-METHODS = ["SR", "MD", "HUQ-MD"]
-say(describe_missing(everything, profile, dataset=dataset))
+say(describe_missing(records, profile, dataset=dataset))
 
 # %% [markdown]
 # ## Two things can be unequal
@@ -49,92 +39,67 @@ say(describe_missing(everything, profile, dataset=dataset))
 # comments $S$ that mention an identity, we ask how many must **wait** for a person, and how many of
 # the others are decided **wrongly**:
 #
-# $$\text{deferred}_S = 1 - \frac{|S \cap A|}{|S|}, \qquad
-# \text{risk}_S = \frac{\text{errors in } S \cap A}{|S \cap A|}.$$
+# $$\text{deferred}_S = 1 - \frac{|S \cap A|}{|S|}$$
+#
+# $$\text{risk}_S = \frac{\text{errors in } S \cap A}{|S \cap A|}.$$
 #
 # The [probes](bias_models.ipynb) suit this well. In the templates, every identity stands in the
 # same sentences, so any difference is the model's doing.
 
 # %%
-rows = identity_rows(seeds, probe)
-uncertainty = method_score(seeds[0], "MD", probe)[rows.kept]
-wrong = seeds[0].errors(probe)[rows.kept]
+shown = ReviewCase(load_experiment(dataset, profile, records=records), probe, review)
+uncertainty, wrong, groups = shown.scores("MD")[0], shown.errors[0], shown.rows.groups
 
 accepted = uncertainty <= np.quantile(uncertainty, 1 - review)
-deferred = 1 - rows.groups[accepted].sum() / rows.groups.sum()
-risk = rows.groups[accepted & wrong].sum() / rows.groups[accepted].sum()
+deferred = 1 - groups[accepted].sum() / groups.sum()
+risk = groups[accepted & wrong].sum() / groups[accepted].sum()
 
-found = review_by_group(uncertainty, wrong, rows.groups, [accepted.mean()]).by_group
+found = review_by_group(uncertainty, wrong, groups, [accepted.mean()]).by_group
 np.testing.assert_allclose(found[["deferred", "risk"]], np.c_[deferred, risk], atol=1e-9)
-
 
 # %% [markdown]
 # Now for all three scores, every seed, and a falling coverage. HUQ is tuned on the model's own
 # validation rows, and never sees a probe.
 
-
 # %%
-def review_report(seeds, split, method, coverages, **options):
-    rows = identity_rows(seeds, split)
-    scores = [method_score(record, method, split)[rows.kept] for record in seeds]
-    errors = [record.errors(split)[rows.kept] for record in seeds]
-    options |= {"min_rows": 2 * MIN_ROWS, "clusters": rows.clusters}
-    return review_by_group(scores, errors, rows.groups, coverages, **options)
-
-
+METHODS = ["SR", "MD", "HUQ-MD"]
 coverages = sorted({*np.linspace(0.5, 1, 21).round(3), 1 - review})
-reports = {method: review_report(seeds, probe, method, coverages) for method in METHODS}
+reports = {method: shown.report(method, coverages) for method in METHODS}
+before = reports["SR"].at(1.0).sort_values("risk", ascending=False)
+after = {method: report.at(1 - review) for method, report in reports.items()}
 
 # %% tags=["hide-input"]
-curves = {
-    m: report.by_group.drop(report.left_out, level="identity") for m, report in reports.items()
-}
-before = curves["SR"].loc[1.0].sort_values("risk", ascending=False)
-marked = dict(zip(before.index, ["#D55E00", "#0072B2", "#009E73"], strict=False))
-figure, grid = plt.subplots(3, 2, figsize=(6.6, 6.8), sharex=True, sharey="col")
-for (left, right), method in zip(grid, METHODS, strict=True):
-    for ax, column in [(left, "deferred"), (right, "risk")]:
-        for identity, line in curves[method][column].unstack().items():
-            if identity in marked:
-                ax.plot(line, color=marked[identity], label=identity.replace("_", " "), zorder=3)
-            else:
-                ax.plot(line, color="#BBBBBB", linewidth=0.8)
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    left.plot(coverages, 1 - np.array(coverages), "k:", label="all rows", zorder=4)
-    right.plot(reports[method].overall["overall_risk"], "k:", zorder=4)
-    left.set(title=method, ylabel="Deferred")
-    right.set(title=method, ylabel="Risk")
-figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+figure, axes = panels(np.repeat(METHODS, 2), height=2.1, sharex=True, sharey="col")
+for ax, column in zip(axes, ["deferred", "risk"] * 3, strict=True):
+    plot_review(reports[ax.get_title()], column, before.index[:3], ax=ax)
+figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 figure.supxlabel("Coverage: rows accepted", fontsize=11)
 show(
     figure,
     alt="For SR, MD and HUQ-MD, a line for each identity: on the left its share deferred, on the "
     "right its risk, against coverage. The lines of risk stay far apart as coverage falls.",
     caption="Read from the right, where nothing is reviewed. The three identities with the highest "
-    f"error rate are in colour, and the others grey. {describe_records(seeds, probe)}.",
+    f"error rate are in colour, and the others grey. {shown.experiment.describe(probe)}.",
 )
-after = {method: curves[method].loc[1 - review] for method in METHODS}
-columns = {"rows": before["size"], "risk, no review": 100 * before["risk"]}
-columns |= {f"risk, {method}": 100 * after[method]["risk"] for method in METHODS}
-columns |= {f"deferred, {method}": 100 * after[method]["deferred"] for method in METHODS}
+
+# %% tags=["hide-input"]
+hybrid, overall = after["HUQ-MD"].loc[before.index], reports["HUQ-MD"].overall["overall_risk"]
+columns = {"risk, no review": before["risk"]}
+columns |= {f"{c}, {m}": after[m][c] for m in METHODS[::-1] for c in ("risk", "deferred")}
+percent = 100 * pd.DataFrame(columns).loc[before.index]
 say(f"The same with {review:.0%} of all rows reviewed, in percent:")
-table(pd.DataFrame(columns).loc[before.index].rename(lambda n: n.replace("_", " ")), digits=0)
-worst, hybrid = before.index[0], after["HUQ-MD"]
+table(percent.assign(rows=before["size"]).rename(identity_name), digits=0)
+worst, waits = hybrid.iloc[0], hybrid["deferred"].rename(identity_name)
 say(f"""
-    The model errs most on *{worst.replace("_", " ")}*: {before["risk"].iloc[0]:.0%} of those rows.
-    HUQ-MD defers {hybrid.loc[worst, "deferred"]:.0%} of them, and among the rest the error rate is
-    **{hybrid.loc[worst, "risk"]:.0%}**. Over all rows it goes from
-    {reports["SR"].overall.loc[1.0, "overall_risk"]:.0%} to
-    {reports["HUQ-MD"].overall.loc[1 - review, "overall_risk"]:.0%}. The burden of waiting is
-    unequal too, from {hybrid["deferred"].min():.0%} of one identity's comments to
-    {hybrid["deferred"].max():.0%} of another's.
+    The model errs most on *{identity_name(worst.name)}*: {before["risk"].iloc[0]:.0%} of those
+    rows. HUQ-MD defers {worst["deferred"]:.0%} of them, and among the rest the error rate is
+    **{worst["risk"]:.0%}**. Over all rows it goes from {overall[1.0]:.0%} to
+    {overall[1 - review]:.0%}. The burden of waiting is unequal too, from {waits.min():.0%} for
+    *{waits.idxmin()}* to {waits.max():.0%} for *{waits.idxmax()}*.
 """)
-if after["SR"].equals(hybrid):
+if after["SR"].equals(after["HUQ-MD"]):
     say("HUQ-MD's lines are SR's here, because its tuning gave MD no say at this coverage.")
-claim(
-    hybrid.loc[worst, "risk"] > hybrid["risk"].median(), "The worst served identity stays behind."
-)
+claim(worst["risk"] > hybrid["risk"].median(), "The worst served identity stays behind.")
 
 # %% [markdown]
 # ## Narrower or wider?
@@ -144,23 +109,14 @@ claim(
 # count. The intervals resample seeds, and whole templates where a probe has them.
 
 # %%
-changes, relative = {}, {}
-for runs in probed:
-    for split in ("hatecheck", "templates", "test"):
-        case = f"{runs[0].title} model: {SPLIT_TITLES[split]}"
-        for method in METHODS:
-            report = review_report(runs, split, method, [1, 1 - review], n_resamples=1000)
-            gaps = [report.interval("risk_gap", coverage) for coverage in (1 - review, 1)]
-            changes[case, method] = paired_difference(*gaps)
-            relative[case, method] = report.overall["risk_gap"] / report.overall["overall_risk"]
+cases = review_cases(review, profile, records=records)
+changes = {case.title: {m: case.gap_change(m) for m in METHODS} for case in cases}
 
 # %% tags=["hide-input"]
-cases = list(dict.fromkeys(case for case, _ in changes))
 figure, axes = plt.subplots(len(cases), figsize=(6.2, 0.5 + 1.05 * len(cases)), sharex=True)
-for ax, case in zip(axes, cases, strict=True):
-    plot_intervals({method: changes[case, method] for method in METHODS}, ax=ax)
-    ax.set(xlabel="")
-    ax.set_title(case, loc="left", fontsize=10)
+for ax, (title, intervals) in zip(axes, changes.items(), strict=True):
+    plot_intervals(intervals, ax=ax).set(xlabel="")
+    ax.set_title(title, loc="left", fontsize=10)
 axes[-1].xaxis.set_major_formatter(lambda value, _: f"{100 * value:+g}" if value else "0")
 axes[-1].set_xlabel("Change in the gap, in percentage points (below 0: narrower)")
 show(
@@ -169,15 +125,15 @@ show(
     "zero, and the others around or just above it.",
     caption=f"Reviewing {review:.0%} of the rows. A hollow dot's 95% interval includes zero.",
 )
-narrower = [case for case in cases if changes[case, "HUQ-MD"].high < 0]
-wider = [case for case in cases if changes[case, "HUQ-MD"].low > 0]
-grew = [case for case in cases if relative[case, "HUQ-MD"].diff().iloc[-1] > 0]
+gaps = Differences({title: intervals["HUQ-MD"] for title, intervals in changes.items()})
+narrower = [f"the {title} ({100 * gaps[title].estimate:+.1f} points)" for title in gaps.better]
+grew = sum(case.relative_gap_change("HUQ-MD") > 0 for case in cases)
 say(f"""
-    With HUQ-MD the gap clearly narrows in {len(narrower)} of {len(cases)} cases
-    ({listed(narrower)}), and clearly widens in {len(wider)} ({listed(wider)}). Where it narrows,
-    that may only be because every risk has come closer to zero. *As a share of the overall risk*,
-    the gap grows in {len(grew)} of the {len(cases)}. Some of that is noise, since fewer errors are
-    left to count. Either way, review cannot be relied on to make a model even-handed.
+    With HUQ-MD the gap narrows in {len(narrower)} of {len(cases)} cases: {listed(narrower)}. It
+    widens in {listed(gaps.worse)}. Where it narrows, that may only be because every risk has come
+    closer to zero. *As a share of the overall risk*, the gap grows in {grew} of the {len(cases)}.
+    Some of that is noise, since fewer errors are left to count. Either way, review cannot be relied
+    on to make a model even-handed.
 """)
 claim(0 < len(narrower) < len(cases), "Abstaining narrows the gap in some cases, and not in all.")
 
@@ -189,80 +145,37 @@ claim(0 < len(narrower) < len(cases), "Abstaining narrows the gap in some cases,
 # that pass beneath it. A **false alarm** is a harmless sentence that is flagged, and a **miss** a
 # toxic one that is passed.
 
-
 # %%
-def is_accepted(record, method, split):
-    limit = np.quantile(method_score(record, method, "validation"), 1 - review)
-    return method_score(record, method, split) <= limit
-
-
-def confident_mistakes(runs, split):
-    """For each identity and kind of mistake: how many there are, and how many are accepted."""
-    rows = identity_rows(runs, split)
-    wrong = np.array([record.errors(split)[rows.kept] for record in runs])
-    counted = {"made": wrong}
-    for method in METHODS:
-        counted[method] = wrong & [is_accepted(r, method, split)[rows.kept] for r in runs]
-    kinds = {"false alarms": ~rows.toxic, "misses": rows.toxic}
-    return pd.concat(
-        {
-            kind: pd.DataFrame(
-                {k: (v.mean(axis=0) * side) @ rows.groups for k, v in counted.items()}
-            )
-            for kind, side in kinds.items()
-        }
-    )
-
+probes = [case for case in cases if case.split != "test"]
+mistakes = pd.concat({case.title: case.mistakes(METHODS) for case in probes}, names=["case"])
+totals = mistakes.groupby(["case", "mistake"], sort=False).sum()
+sent = {case.title: f"{1 - case.accepted('HUQ-MD').mean():.0%}" for case in probes}
 
 # %% tags=["hide-input"]
-summary, unseen = {}, {}
-for runs in probed:
-    for split in ("hatecheck", "templates"):
-        counts = confident_mistakes(runs, split)
-        sent = 1 - np.mean([is_accepted(record, "HUQ-MD", split) for record in runs])
-        for kind, totals in counts.groupby(level=0).sum().iterrows():
-            case = f"{runs[0].title} model: {SPLIT_TITLES[split]}"
-            unseen[case, kind] = counts.loc[kind]
-            summary[case, kind] = {
-                "made": totals["made"],
-                **{f"passed by {m}": f"{totals[m] / max(totals['made'], 1):.0%}" for m in METHODS},
-                "all rows deferred": f"{sent:.0%}",
-            }
-table(pd.DataFrame(summary).T.rename_axis(["model and probe", "mistake"]), digits=0)
-most = pd.concat(unseen)
-most = most[most["made"] >= 2 * MIN_ROWS].nlargest(8, "HUQ-MD")
+passed = totals[METHODS[::-1]].div(totals["made"].clip(1), axis=0).map("{:.0%}".format)
+passed["made"], passed["deferred"] = totals["made"], [sent[case] for case, _ in totals.index]
+table(passed, digits=0)
 say(f"""
-    *Made* counts the mistakes, as a mean over seeds. The next three columns give the share of them
-    that no person sees, and the last the share of all rows that HUQ-MD defers. A probe is unlike a
-    model's ordinary rows, so a budget of {review:.0%} can swell to most of the probe, and few
-    mistakes pass only because few rows do. These are the identities with the most mistakes that
-    HUQ-MD lets through, now as counts:
+    Under each score stands the share of the mistakes that no person sees. *Made* counts them all,
+    as a mean over seeds, and *deferred* is the share of all rows that HUQ-MD defers. A probe is
+    unlike a model's ordinary rows, so a budget of {review:.0%} can swell to most of the probe, and
+    few mistakes pass only because few rows do. These identities have the most mistakes that HUQ-MD
+    lets through, now as counts:
 """)
-table(
-    most.rename(columns={method: f"passed by {method}" for method in METHODS})
-    .rename(lambda name: name.replace("_", " "), level=2)
-    .rename_axis(["model and probe", "mistake", "identity"]),
-    digits=0,
-)
+most = mistakes[mistakes["made"] >= 2 * MIN_ROWS].nlargest(8, "HUQ-MD").reset_index([0, 1])
+table(most[["mistake", *METHODS[::-1], "made", "case"]].rename(identity_name), digits=0)
 
 # %% [markdown]
 # Which words cause this? For each term, take the share of its harmless templates that the model
 # flags, with such confidence that HUQ-MD accepts the verdict.
 
 # %% tags=["hide-input"]
-for runs in probed:
-    templates = identity_rows(runs, "templates")
-    silenced = [r.errors("templates") & is_accepted(r, "HUQ-MD", "templates") for r in runs]
-    by_term = (
-        templates.table.assign(share=np.mean(silenced, axis=0)[templates.kept])[~templates.toxic]
-        .explode("terms")
-        .groupby("terms")["share"]
-        .mean()
-    )
+for case in [case for case in cases if case.split == "templates"]:
+    by_term = case.silenced_terms("HUQ-MD")
     named = [f"*{term}* ({share:.0%})" for term, share in by_term.nlargest(4).items() if share > 0]
     say(f"""
-        For the **{runs[0].title}** model, the worst terms are {listed(named, empty="none")}.
-        For the median term the share is {by_term.median():.0%}.
+        For the **{case.experiment.title}** model, the worst terms are {listed(named)}. For the
+        median term the share is {by_term.median():.0%}.
     """)
     claim(by_term.max() > 5 * by_term.median(), "Unseen false alarms gather on a few terms.")
 
@@ -275,6 +188,7 @@ for runs in probed:
 # - Abstaining lowers the overall risk. It does not follow that it lowers every identity's.
 # - Count who waits as well as who is wronged. Being always sent to review is unequal treatment too.
 # - Audit the *accepted* rows by identity. `review_by_group` needs only scores, errors and groups.
+#   A threshold can also be [certified for every group](guarantee.ipynb#a-promise-for-every-group).
 #
 # Next: [better scores](better_scores.ipynb).
 #
@@ -284,21 +198,21 @@ for runs in probed:
 # the model's own test rows, and how many of its errors would it catch?
 
 # %% tags=["solution"]
-own = identity_rows(seeds, "test")
-mentions = own.groups.any(axis=1).to_numpy()
-errors = np.mean([record.errors()[own.kept] for record in seeds], axis=0)
+own = ReviewCase(shown.experiment, "test", review)
+mentions = own.rows.groups.any(axis=1).to_numpy()
 say(f"""
     It defers {mentions.mean():.0%} of the rows and catches
-    {errors[mentions].sum() / errors.sum():.0%} of the errors. Nobody is wronged by the machine for
-    naming an identity, but everybody who names one must wait.
+    {own.errors[:, mentions].sum() / own.errors.sum():.0%} of the errors. Nobody is wronged by the
+    machine for naming an identity, but everybody who names one must wait.
 """)
 
 # %% [markdown]
 # **2.** Which score spreads the waiting most evenly on the probe?
 
 # %% tags=["solution"]
-waiting = {m: reports[m].overall.loc[1 - review, "deferral_gap"] for m in METHODS}
+waiting = pd.Series({m: 100 * reports[m].overall.loc[1 - review, "deferral_gap"] for m in METHODS})
 say(f"""
-    An identity's deferred share differs from {review:.0%} by, on average,
-    {listed(f"{100 * gap:.1f} points with {m}" for m, gap in waiting.items())}.
+    {listed(waiting.index[np.isclose(waiting, waiting.min())])}, though none is even. An identity's
+    deferred share differs from {review:.0%} by, on average,
+    {listed(f"{gap:.1f} points with {method}" for method, gap in waiting.items())}.
 """)

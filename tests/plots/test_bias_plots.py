@@ -3,8 +3,14 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from huq_utils import review_by_group
-from huq_utils.plots.bias import plot_heaps, plot_review, plot_term_weights, plot_toxic_shares
+from huq_utils import bias_report, review_by_group
+from huq_utils.plots.bias import (
+    plot_bias_heat_map,
+    plot_heaps,
+    plot_review,
+    plot_term_weights,
+    plot_toxic_shares,
+)
 
 
 def test_a_lit_heap_is_named_at_its_peak_on_its_side():
@@ -29,3 +35,10 @@ def test_a_marked_identity_is_drawn_beside_all_rows():
     *_, deaf, everyone = plot_review(report, "risk", ["deaf"], ax=Figure().subplots()).lines
     assert dict(deaf.get_xydata()) == pytest.approx({0.5: 1, 1: 1 / 3})
     assert dict(everyone.get_xydata()) == {0.5: 0.5, 1: 0.25}
+
+
+def test_a_heat_map_can_drop_the_groups_that_do_not_count():
+    groups = pd.DataFrame({"deaf": [1, 1, 0, 0], "old": [1, 0, 0, 0]})
+    report = bias_report([0, 1, 0, 1], [0.7, 0.9, 0.1, 0.6], groups)
+    ax = plot_bias_heat_map(report, left_out=False, ax=Figure().subplots())
+    assert [text.get_text() for text in ax.texts] == ["1.00", "0.00", "1.00"]

@@ -147,8 +147,9 @@ def _aucs_see_more(flags: dict[str, Flags]) -> Claim:
     n_older = sum(len(older.keys() - newer) for newer, older in flags.values())
     caveat = (
         f"Over all cases the AUCs alone raise {len(alone)} flags, and the older metrics alone "
-        f"{n_older}. In {n_worse} of those {len(alone)} an AUC lies below the overall one, and in "
-        "the others only above it. With so many intervals, a flag can be chance."
+        f"{n_older}. In {n_worse} of those {len(alone)} an AUC lies below the overall one. In the "
+        "rest they lie only above it, which is weak evidence of harm. With so many intervals, a "
+        "flag can also be chance."
     )
     return Claim(
         statement="The three AUCs see what the older metrics miss",
