@@ -4,18 +4,17 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from huq_utils.data.user_files import UserTable, as_flag, as_number, as_score, as_text, label_key
+from huq_utils.data.user_files import UserTable, as_number, as_score, as_text, label_key
 from huq_utils.data.user_files.cells import MISSING, as_items
 from huq_utils.triage.groups import as_members, group_flags
 
-identity_flag = partial(as_flag, may_be_empty=True)
 _NO_LABEL = MISSING - {"-"} | {"<na>"}  # a dash may be a class, as in + and -
 _PLACES_SHOWN = 10
 
@@ -118,12 +117,6 @@ def _label_or_none(cell: Any) -> str | None:
         return None
     # Numbers and booleans get one spelling, whatever the file's format.
     return key if re.fullmatch("-?[0-9]+|true|false", key) else as_text(items[0])
-
-
-def as_label(cell: Any) -> str:
-    if (label := _label_or_none(cell)) is None:
-        raise ValueError("expected one label. Give the row one, or remove it")
-    return label
 
 
 def _remembered(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -149,7 +149,7 @@ def test_one_catalogue_entry_adds_a_data_set(upstream, monkeypatch):
     forum = load_dataset("forum")
     assert (len(forum.train), forum.test.label.value_counts().tolist()) == (80, [10, 10])
     assert (forum.train.label == forum.train.row_id % 2).all()
-    (run,) = plan_runs("laptop", ["forum"], [0], overrides={"epochs": 1})
+    (run,) = plan_runs("laptop", ["forum"], [0])
     assert run.dataset == "forum"
 
 
