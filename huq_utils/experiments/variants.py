@@ -32,8 +32,8 @@ class Hybrid:
 
     def retuned(self, rows: np.ndarray | slice = slice(None), **options: Any) -> HUQ:
         """HUQ tuned afresh on these validation ``rows``, with other ``options`` of ``HUQ``."""
-        huq = HUQ(**{"ranks": self.ranks} | options)
-        return huq.fit(*self.validation[:, rows], self.validation_errors[rows])
+        huq, (epistemic, aleatoric) = HUQ(**{"ranks": self.ranks} | options), self.validation
+        return huq.fit(epistemic[rows], aleatoric[rows], self.validation_errors[rows])
 
     def with_ranks(self, ranks: str) -> HUQ:
         """HUQ tuned for that rank mode."""

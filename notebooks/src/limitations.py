@@ -56,6 +56,11 @@ def f1_of_guessing(share):
     return np.where(share > 0.5, 2 * share / (1 + share), 0)
 
 
+# %% [markdown]
+# Here is the discriminator. On two sets that differ only in size, its F1 is that of guessing.
+
+
+# %%
 def discriminator_f1(train, test):
     is_test = np.arange(len(train) + len(test)) >= len(train)
     fit_x, held_x, fit_y, held_y = train_test_split(
@@ -75,7 +80,7 @@ np.testing.assert_allclose([measured.f1, measured.roc_auc], [f1_of_guessing(0.6)
 # as more test-like than a random training row. That is 0.5 for no shift whatever the sizes, and 1
 # for sets that do not overlap.
 #
-# So we run a control. For each set we give the discriminator **pure noise** in place of features,
+# Now a control. For each set we give the discriminator **pure noise** in place of features,
 # with the same numbers of rows and columns. With so many columns it fits some of the noise, and
 # does not always name the larger side, so the control only roughly follows the formula.
 

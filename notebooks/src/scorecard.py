@@ -69,9 +69,10 @@ for needed in (1, 2, 3):
 
 # %% [markdown]
 # Below, each claim has one figure with its 95% interval, the reason for its verdict, and a link to
-# the table of its cases. A change in AUC-RC is in percent of the baseline; below zero is better. A
-# win is "only just" if its interval ends within 0.5% of zero. In the published evidence, a *cell*
-# is one mean in the paper's tables: one model, set and score.
+# the table of its cases. The figure is a mean over the sets, or else one named case, such as the
+# middle one by size. A change in AUC-RC is in percent of the baseline; below zero is better. A win
+# is "only just" if its interval ends within 0.5% of zero. In the published evidence, a *cell* is
+# one mean in the paper's tables: one model, set and score.
 #
 # ## HUQ's main claims
 
@@ -81,7 +82,7 @@ def write_out(heading):
     for one in card[heading]:
         mark = {"held": "✓", "did not hold": "✗", "inconclusive": "?"}.get(one.verdict, "–")
         page, place = one.where
-        evidence = f"Our table: {link(f'*{place}*', page, place)}." if one.cases else ""
+        evidence = f"Our table: {link(place, page, place)}" if one.cases else ""
         say(f"**{mark} {one.statement}: {one.verdict}.**")
         say(f"> {one.grounds}\n>\n> Published: {one.published}. {evidence}")
 

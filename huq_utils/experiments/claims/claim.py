@@ -1,6 +1,6 @@
 """One published claim: its cases, its verdict and the reason for it in words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any
@@ -66,7 +66,7 @@ class Claim:
             name = ordered[{"lowest": 0, "middle": len(found) // 2, "highest": -1}[pick]]
             figure, measure = found[name], f"{measure}, in the {pick} case, {name}"
         elif found:
-            figure, measure = found.mean, f"{measure}, mean of {len(found)} sets"
+            figure, measure = found.mean, mean_of(measure, found)
         cases = {name: verdict_within(one, *within) for name, one in found.items()}
         return cls(cases=cases, intervals=found, figure=figure, measure=measure, **fields)
 
@@ -131,6 +131,11 @@ def _some(names: list[str], total: int) -> str:
     if len(names) == total:
         return _all(total)
     return listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} of them"
+
+
+def mean_of(measure: str, sets: Sized) -> str:
+    """The ``measure`` of a figure that is the mean over ``sets``."""
+    return f"{measure}, mean of {len(sets)} sets" if len(sets) > 1 else measure
 
 
 def in_full(claim: Claim) -> str:

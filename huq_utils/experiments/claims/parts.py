@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from huq_utils.experiments.claims.claim import MARGIN, MOST_SETS, N_SETS, Claim
+from huq_utils.experiments.claims.claim import MARGIN, MOST_SETS, N_SETS, Claim, mean_of
 from huq_utils.experiments.claims.results import BASES, Sets
 from huq_utils.experiments.claims.rivals import Pairs
-from huq_utils.experiments.comparisons import compare_with_entropy, paired_change
+from huq_utils.experiments.comparisons import compare_with_entropy
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.experiments.published import published_means
 from huq_utils.experiments.variants import GRIDS, Hybrid, hybrid_of
@@ -29,8 +29,8 @@ def compare_variants(
     found = Differences()
     for title, experiment in sets.items():
         hybrids = list(map(hybrid_of, experiment))
-        sides = ([one.scores(make(one)) for one in hybrids] for make in (variant, baseline))
-        found[title] = paired_change(*sides, [one.errors for one in hybrids], relative=True)
+        first, second = ([one.scores(make(one)) for one in hybrids] for make in (variant, baseline))
+        found[title] = experiment.compare(first, second, relative=True)
     return found
 
 
@@ -51,7 +51,7 @@ def mix_beats_its_ends(sets: Sets) -> Claim:
         statement="A true mix beats α = 0 and α = 1 on most sets",
         cases={title: all_of(md_only[title], sr_only[title]) for title in sets},
         figure=sr_only.mean,
-        measure=f"The chosen α's AUC-RC against that of α = 1, mean of {len(sets)} sets",
+        measure=mean_of("The chosen α's AUC-RC against that of α = 1", sets),
         caveat="Our α is chosen on validation rows, which is the harder test.",
         published="true on 7 of 8 sets, with α chosen in hindsight (Appendix C)",
         where=("ablations", "Does a true mix beat its two ends?"),

@@ -6,7 +6,7 @@ from math import inf
 import pandas as pd
 from scipy.stats import ttest_ind_from_stats
 
-from huq_utils.experiments.claims.claim import MARGIN, MOST_SETS, N_SETS, Claim
+from huq_utils.experiments.claims.claim import MARGIN, MOST_SETS, N_SETS, Claim, mean_of
 from huq_utils.experiments.experiment import Experiment, compare_sets
 from huq_utils.experiments.published import published_means
 from huq_utils.metrics import Differences, all_of
@@ -80,7 +80,7 @@ def hybrid_beats_both(sets: Sets, base: str) -> Claim:
         needed=MOST_SETS,
         planned=N_SETS,
         figure=over_sr.mean,
-        measure=f"Its AUC-RC against SR's, mean of {len(sets)} set{'s' * (len(sets) > 1)}",
+        measure=mean_of("Its AUC-RC against SR's", sets),
         caveat=f"Its wins over the nearer base: {with_sizes(wins)}." if wins else "",
         published=f"the lowest mean on {theirs['ELECTRA']} of {N_SETS} sets with ELECTRA, and "
         f"{theirs['BERT']} with BERT (§6.1)",

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from huq_utils.experiments.claims.claim import Claim
+from huq_utils.experiments.claims.claim import Claim, mean_of
 from huq_utils.experiments.claims.results import BASES, Sets
 from huq_utils.experiments.comparisons import ensemble_of, mean_auc_rc
 from huq_utils.experiments.diagnostics import added_time
@@ -79,7 +79,7 @@ def hybrid_beats_ensemble(sets: Sets) -> Claim:
         needed=3,
         planned=3,
         figure=best.mean if best else None,
-        measure=f"The best hybrid's AUC-RC against the ensemble's, mean of {len(best)} sets",
+        measure=mean_of("The best hybrid's AUC-RC against the ensemble's", best),
         caveat=caveat,
         published=f"the best hybrid's mean is lower in {ahead.sum()} of {len(ahead)} cells (§6.2)",
         where=("comparison", "The hybrids against the ensemble"),

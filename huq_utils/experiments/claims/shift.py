@@ -24,7 +24,8 @@ def is_shifted(sets: Sets, dataset: str) -> Claim:
         {title: shift_area(e) for title, e in sets.items() if e.dataset == dataset},
         statement=f"{DATASETS[dataset].title}'s test rows are strongly shifted",
         within=(STRONG_SHIFT, inf),
-        measure=f"A discriminator's ROC-AUC, where we call over {STRONG_SHIFT} strong",
+        measure="A discriminator's ROC-AUC",
+        caveat=f'We take "strongly" to mean above {STRONG_SHIFT}.',
         spec=".2f",
         published=f"an F1 of {f1:.2f}, and Figure 4 (§7)",
         where=_WHERE,
@@ -61,7 +62,7 @@ def shift_explains_gain(sets: Sets) -> Claim:
         statement="HUQ gains less where the shift is larger",
         measure="The rank correlation of shift and gain, which should be below zero",
         spec="+.2f",
-        caveat=f"{len(sets)} sets are few for a correlation.",
+        caveat=f"It rests on only {len(sets)} sets.",
         published=f"a rank correlation of {published_correlation():.2f} with F1 (§7)",
         where=_WHERE,
     )
