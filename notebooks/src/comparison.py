@@ -168,7 +168,8 @@ if "ParaDetox" in sets and len(sets) > 1:
 # [two rules that only the authors' code has](scorecard.ipynb#paper-code-and-this-book).
 #
 # Each table ends with our mean less the published one, in published deviations. The paired
-# difference below it is the stricter test. With so few seeds its interval is somewhat too narrow.
+# difference below it is the stricter test. With so few seeds its interval is somewhat too narrow,
+# and with one seed it leaves out the luck of training.
 
 # %% Set the paper's recipe beside its figures tags=["hide-input"]
 repeats = reproduction.like_for_like(records)
