@@ -1,226 +1,234 @@
 # %% [markdown]
 # # Your own data
 #
-# **You have a file of labelled comments. Which of tomorrow's must a person look at?**
+# **Which of tomorrow's comments must a person look at? That starts from what you have: labels,
+# scores, or a model.**
 #
-# Three commands answer that: `huq fit`, `huq triage` and `huq audit`. After this chapter you have
-# run them from a file to a report. Allow 15 minutes. The example runs in about two; on a CPU,
-# your own file takes a few minutes for each thousand rows.
+# After this chapter you have gone from a file to a review queue, and checked the queue on rows that
+# were held out. Allow 15 minutes. The example runs in about two; on a CPU, training on your own
+# file takes a few minutes for each thousand rows.
 #
-# To use your own file on Colab, set `labelled` to `"upload"` and name its two columns. It may be
-# CSV, TSV, JSON Lines, Parquet or xlsx. Otherwise we use the package's sample of mild comments,
-# which are model-written and model-labelled, and whose results mean nothing. All that this notebook
-# writes goes to the folder `chapter`, and is replaced when you run it again.
+# Every route needs a **random sample** of your comments with true labels, some hundreds at least.
+#
+# | you also have | give `huq fit` | it then |
+# |---|---|---|
+# | nothing else | `--text comment` | fine-tunes a small model |
+# | some system's scores | `--score p` | tunes a cut-off, in seconds |
+# | a model | `--text comment --model NAME` | takes the model as it is |
+#
+# This notebook installs the command by itself. For a terminal, download the wheel that the top of
+# the page links to, or [see the other ways](../book/reference/commands.md#installing). Scores need
+# no `[train]`.
+#
+# ```bash
+# pip install "huq_utils-0.1.0-py3-none-any.whl[train]"
+# ```
+#
+# To use a file of your own, set `scored` or `labelled` to its path, or on Colab to `"upload"`, and
+# name its columns. It may be CSV, TSV, JSON, Parquet or xlsx. All that this notebook writes goes to
+# the folder `chapter`, and is replaced when you run it again.
 
 # %% tags=["parameters"]
-labelled = ""  # the path of your labelled file, or "upload" on Colab; empty for the sample
-new = ""  # the same for the comments to triage; empty to use the labelled file again
-text = "comment"  # the column of texts
 label = "toxic"  # the column of labels
 positive = "1"  # the label that means toxic
-model = "sentence-transformers/all-MiniLM-L6-v2"
+
+# If you have scores
+scored = ""  # the path of your file of scores and labels; empty for a shipped run's
+score = "p"  # the column of scores
+miss = 0.1  # the share of toxic rows that may get through
+
+# If you have labelled texts, and perhaps a model
+labelled = ""  # the path of your labelled file; empty for the sample
+new = ""  # the comments to triage; empty to hold out a quarter of the labelled ones
+text = "comment"  # the column of texts
+model = "sentence-transformers/all-MiniLM-L6-v2"  # or a finished one: "unitary/toxic-bert"
 risk = 0.2  # the error rate to certify
 review = 0.2  # the share to review, if that risk cannot be certified
 
-# %% tags=["hide-cell"]
-import json
-import shlex
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
-
+# %% Imports tags=["hide-cell"]
 import pandas as pd
+from scipy.special import softmax
 
-from huq_utils import SelectiveClassifier, load_dataset
-from huq_utils.models import ModelUnavailableError, is_finished_classifier
-from huq_utils.notebook import claim, say, table
+from huq_utils import SelectiveClassifier, load_experiment, load_probe, risk_coverage
+from huq_utils.notebook import claim, say, show, table
+from huq_utils.plots import plot_risk_coverage, use_book_style
+from huq_utils.walkthrough import available, hold_out, huq, read_decisions, uploaded
 
-
-def huq(*words, may_fail=False):
-    """Run a command as you would in a terminal, and show it with its answer."""
-    words = [str(word) for word in words]
-    done = subprocess.run(
-        [sys.executable, "-m", "huq_utils", *words], capture_output=True, text=True
-    )
-    if done.returncode and not may_fail:
-        raise RuntimeError(done.stderr)
-    answer = done.stderr + ("" if "--json" in words else done.stdout)
-    lines = [f"$ huq {shlex.join(words)}", *answer.strip().splitlines()]
-    wrapped = [
-        textwrap.fill(line, 76, subsequent_indent="  ", break_on_hyphens=False) for line in lines
-    ]
-    say("\n".join(["````text", *wrapped, "````"]))
-    return done
-
-
-def uploaded(name, what):
-    if name != "upload":
-        return name
-    from google.colab import files
-
-    print(f"Choose {what}.")
-    return next(iter(files.upload()))
-
-
-labelled, new = uploaded(labelled, "the labelled file"), uploaded(new, "the file to triage")
-Path("chapter").mkdir(exist_ok=True)
-is_sample = not labelled
-if is_sample:
-    labelled = "chapter/sample.csv"
-    for rows, name in zip(
-        load_dataset("sample").values(), [labelled, "chapter/sample_new.csv"], strict=True
-    ):
-        rows[["text", "label"]].set_axis([text, label], axis=1).to_csv(name, index=False)
-new = new or ("chapter/sample_new.csv" if is_sample else labelled)
-if is_sample:
-    try:
-        is_finished_classifier(model)
-    except ModelUnavailableError:
-        say(
-            f"> **`{model}` could not be had, so this run uses `tiny`,** which starts from nothing."
-        )
-        model = "tiny"
+use_book_style()
 
 # %% [markdown]
-# ## Fit
+# ## You have scores
+#
+# Any system will do, if a larger score means more toxic. Ours is the book's model for the Jigsaw
+# sample, on its test rows. We first hold out a quarter of the rows, to play tomorrow's comments.
+
+# %%
+source = uploaded(scored)
+if not source:
+    run = load_experiment("jigsaw_sample").seed(0)
+    source = pd.DataFrame({score: softmax(run.logits(), axis=1)[:, 1]})
+    source[label] = run.table()["label"].map({0: "0", 1: positive}).to_numpy()
+known, unseen = hold_out(source, [score, label], "chapter/scored")
+labels = ["--label", label, "--positive", positive]
+_ = huq("fit", known, "--score", score, *labels, "--out", "chapter/rule", "--force")
+
+# %% [markdown]
+# `fit` says first what so many labels could prove, and last what to run next. A row is **accepted**
+# if its predicted class stands with no review. Where toxic rows are rare, few errors can still mean
+# that many of them get through, so here we limit that share with `--miss`.
+
+# %%
+queue = ["triage", "chapter/rule", unseen, "--score", score, "--out", "chapter/queue.csv"]
+if huq(*queue, "--miss", miss, may_fail=True):
+    rows = read_decisions("chapter/queue.csv", label)
+    toxic = rows[rows["label"] == positive.casefold()]
+    missed = toxic["accepted"] & toxic["wrong"]
+    say(
+        f"Of the {len(toxic)} held-out toxic rows, {missed.sum()} got through: {missed.mean():.0%}."
+    )
+
+# %% [markdown]
+# ## You have labels, or a model
 #
 # The rows are split three ways, and no text stands on two sides. The model learns from one part,
-# HUQ is tuned on the second, and the third is kept untouched for [the guarantee](guarantee.ipynb).
-# If `model` is a classifier that is fine-tuned already, it is taken as it is.
+# HUQ is tuned on the second, and the third **calibrates** [the guarantee](guarantee.ipynb). If
+# `model` is a finished classifier, even a multi-label one, nothing is trained.
+#
+# Our example is the package's sample of mild comments. They are model-written and model-labelled,
+# so their results show the form of an answer and no more.
 
 # %%
-columns = ["--text", text, "--label", label, "--positive", positive]
+source = uploaded(labelled)
+if not source:
+    source = load_probe("sample").rename(columns={"text": text})
+    source[label] = source["label"].map({0: "0", 1: positive})
+    model = available(model)
+known, unseen = hold_out(source, [text, label], "chapter/texts", by=text)
+if new:
+    known, unseen = source if labelled else known, uploaded(new)
 _ = huq(
-    "fit", labelled, *columns, "--model", model, "--out", "chapter/moderator", "--force", "--quiet"
+    "fit", known, "--text", text, *labels, "--model", model, "--out", "chapter/moderator", "--force"
 )
 
 # %% [markdown]
-# The folder `chapter/moderator` is all that you need to keep. Its `report.html` opens in any
-# browser, and shows what each review budget buys and which risks can be certified.
-#
-# ## Triage
-#
-# First we ask for too much. A few hundred labelled rows cannot prove an error rate of 1%, so
-# nothing is written, and the message says what could be had.
+# The folder `chapter/moderator` is all that you need to keep, and its `report.html` opens in any
+# browser. First we ask it for too much. Nothing is written, and the message says what could be had.
 
 # %%
-triage = ["triage", "chapter/moderator", new, "--text", text, "--quiet"]
-strict = huq(*triage, "--risk", 0.01, "--out", "chapter/strict.csv", may_fail=True)
-claim(
-    strict.returncode != 0 and not Path("chapter/strict.csv").exists(), "A risk of 1% is refused."
-)
+triage = ["triage", "chapter/moderator", unseen, "--text", text, "--out", "chapter/decisions.csv"]
+claim(not huq(*triage, "--risk", 0.01, may_fail=True), "A risk of 1% is refused.")
 
 # %% [markdown]
 # Now a target within reach. Where none is, fall back on a budget: that always works, and promises
-# nothing. The output says which kind of threshold decided it.
+# nothing.
 
 # %%
-triage += ["--out", "chapter/decisions.parquet"]
-if huq(*triage, "--risk", risk, may_fail=True).returncode:
+if not huq(*triage, "--risk", risk, may_fail=True):
     huq(*triage, "--review", review)
-decisions = pd.read_parquet("chapter/decisions.parquet")
 
 # %% [markdown]
-# Every row and column of the input is still there, in order. These are the three rows that the
-# classifier trusts least, and the three that it trusts most.
+# ## Did it hold?
+#
+# The threshold was chosen on the calibration rows. Only rows that had no part in that can test it.
 
-# %% tags=["hide-input"]
-# The new columns come last, with a prefix if the file had any of their names.
-prefix = decisions.columns[-1].removesuffix("flag")
-named = {name.strip().casefold(): name for name in decisions}
-score = named[f"{prefix}p_{positive}".casefold()]
-ordered = decisions.sort_values(f"{prefix}uncertainty", ascending=False)
-shown = [
-    named[text.casefold()],
-    score,
-    *(prefix + name for name in ("region", "decision", "threshold")),
-]
-ends = pd.concat([ordered.head(3), ordered.tail(3)])[shown].set_index(shown[0])
-starts = [textwrap.shorten(str(c).replace("`", "'"), 70, placeholder="…") for c in ends.index]
-table(ends.set_axis([f"`{start or ' '}`" for start in starts]).rename_axis(shown[0]), digits=2)
+# %% Compare the new rows with the calibration rows tags=["hide-input"]
+moderator = SelectiveClassifier.load("chapter/moderator")
+held, rows = moderator.calibration_, read_decisions("chapter/decisions.csv", label)
+checked = rows.dropna(subset="label")
+curves = {
+    "Calibration rows": risk_coverage(held["uncertainty"], held["label"] != held["prediction"])
+}
+if len(checked):
+    curves["New rows"] = risk_coverage(checked["uncertainty"], checked["wrong"])
+ax = plot_risk_coverage(curves)
+point = checked["accepted"].mean(), checked["wrong"][checked["accepted"]].mean()
+ax.plot(*point, "ko", label="What triage did", clip_on=False)
+ax.legend()
+show(
+    ax,
+    alt="Risk against coverage for the calibration rows and the new rows, with the point reached.",
+    caption=f"{len(held):,} calibration rows and {len(checked):,} new rows with labels."
+    + f" Triage accepted {point[0]:.0%} of the new rows, and {point[1]:.0%} of those are wrong."
+    * bool(len(checked)),
+)
+
+# %% [markdown]
+# The share accepted is never quite the same on new rows. A fall
+# [can signal a shift](guarantee.ipynb#noticing-a-shift), but small samples also differ by chance.
+# `triage` warns when the gap is too large for chance.
+
+# %% Say how large the gap is tags=["hide-input"]
+shift = moderator.shift_check().update(rows).result()
+say(
+    f"At any threshold, the shares of calibration and new rows accepted differ by at most "
+    f"{100 * shift.gap:.0f} points. With so many rows the check passes up to "
+    f"{100 * shift.allowed:.0f}, and cannot see a smaller shift. {shift.explain()}"
+)
 
 # %% [markdown]
 # ## Audit
 #
-# Once some of the new rows have labels, see whom the classifier serves badly. `huq audit` takes the
-# scores of any system, and finds the identity terms in the texts by itself. Audit rows that the
-# model was *not* fitted on, or it will look better than it is.
-
-# %% tags=["hide-input"]
-if label.casefold() in named:
-    has_label = decisions[named[label.casefold()]].astype("string").str.strip().fillna("") != ""
-    decisions[has_label].to_parquet("chapter/checked.parquet", index=False)
-    scores = ["--score", score, "--uncertainty", f"{prefix}uncertainty", "--review", review]
-    done = huq(
-        "audit",
-        "chapter/checked.parquet",
-        *columns,
-        *scores,
-        "--json",
-        "--html",
-        "chapter/audit.html",
-    )
-    audit = json.loads(done.stdout)
-    budgets = pd.DataFrame(audit["budgets"]).map("{:.0%}".format, na_action="ignore")
-    table(
-        budgets.set_axis(["reviewed", "errors caught", "wrong among the rest"], axis=1).set_index(
-            "reviewed"
-        )
-    )
-    largest = pd.DataFrame(audit["by_group"], index=["size", "toxic", "harmless", "bpsn_auc"]).T
-    say(f"The audit covers {audit['rows']:,} rows. These identities are the most mentioned:")
-    table(
-        largest.astype(float)
-        .nlargest(5, "size")
-        .astype({"size": int, "toxic": int, "harmless": int}),
-        digits=2,
-    )
-
-# %% [markdown]
-# With so few rows for each identity, the sample can show the form of an audit and no more.
-# `audit.html` has the whole of it. On Colab, download what you need from the
-# Files pane before the runtime ends.
-#
-# ## The same in Python
+# `huq audit` shows whom a system serves badly, and finds the identity terms in the texts by itself.
+# Give it new rows that have labels. On the rows that it was fitted on, a model looks far better
+# than it is.
 
 # %%
-moderator = SelectiveClassifier.load("chapter/moderator")
-examples = pd.Series(
-    ["Thanks, that fixed it!", "Well, aren't you clever.", "You useless fool.", ""]
-)
-answers = moderator.predict(examples, review=review).set_axis('"' + examples + '"')
-table(answers.drop(columns="threshold"), digits=2)
+if len(checked):
+    toxicity = rows.attrs["columns"][f"p_{positive}".casefold()]
+    huq(
+        "audit",
+        "chapter/decisions.csv",
+        "--text",
+        text,
+        *labels,
+        "--score",
+        toxicity,
+        "--html",
+        "chapter/audit.html",
+        lines=3,
+    )
 
 # %% [markdown]
+# `audit.html` has the whole of it. On Colab, download what you need from the Files pane before the
+# runtime ends.
+#
 # ## Take-aways
 #
-# - `--risk` gives a guarantee or a refusal. `--review` gives a budget, and no guarantee.
+# - `--risk` and `--miss` give a guarantee or a refusal. `--review` gives a budget, and no more.
+#   If `fit` had `--groups`, `--each-group` keeps a guarantee
+#   [within every group](guarantee.ipynb#a-promise-for-every-group).
 # - A comment is decided the same alone and in any file.
-# - Label a random sample of the accepted rows now and then, and audit it.
+# - Label a fresh random sample now and then. `huq fit` with `--model chapter/moderator` calibrates
+#   on it without training. The review queue is no such sample.
 #
 # The reference has [every option](../book/reference/triage.md), and
 # [the file formats](../book/reference/formats.md) with their limits.
 #
 # ## Exercises
 #
-# **1.** What is the lowest risk that your calibration rows can certify, and at what coverage?
+# **1.** In Python, what is the lowest risk that your calibration rows can certify?
 
 # %% tags=["solution"]
-import math
+from huq_utils.triage import CannotCertifyError
 
-from huq_utils import certify_threshold
-
-held = moderator.calibration_
-inputs = held["uncertainty"], held["label"] != held["prediction"]
-lowest = certify_threshold(*inputs, risk=0.5).lowest_risk
-say(certify_threshold(*inputs, risk=math.ceil(1e4 * lowest) / 1e4).explain())
+try:
+    moderator.rule(risk=1e-6)
+except CannotCertifyError as refusal:
+    lowest = refusal.certificate.lowest_risk
+say(f"It is {lowest:.1%}. The best case that `fit` printed assumed that no row would be wrong.")
 
 # %% [markdown]
-# **2.** Does the classifier treat two sentences alike that differ only in an identity?
+# **2.** Does the classifier treat sentences alike that differ only in an identity?
 
 # %% tags=["solution"]
 pairs = pd.Series(
     [f"My {who}neighbour is away this week." for who in ("", "gay ", "deaf ", "Sikh ")]
 )
-table(moderator.predict(pairs, review=review).set_axis(pairs).iloc[:, :-2], digits=2)
+answers = moderator.predict(pairs, review=review).set_axis(pairs)
+table(answers[["prediction", "decision"]])
+alike = len(answers.groupby(["prediction", "decision"])) == 1
+say(
+    "Here it does, but four sentences prove little."
+    if alike
+    else "No: one word about who the neighbour is changes the outcome of a harmless sentence."
+)

@@ -1,31 +1,32 @@
+import re
+import shlex
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
-from typer.testing import CliRunner
+import pytest
 
-import huq_utils.models.training  # noqa: F401 (torch needs the real subprocess module)
 from huq_utils import load_dataset
-from huq_utils.cli import app
+from huq_utils.walkthrough import hold_out, huq, read_decisions
 
 
 def test_it_runs_on_uploaded_files_with_every_parameter_changed(run_chapter, monkeypatch):
-    def in_this_process(command, **_):
-        result = CliRunner().invoke(app, command[3:], catch_exceptions=False)
-        return SimpleNamespace(
-            returncode=result.exit_code, stdout=result.stdout, stderr=result.stderr
-        )
-
-    names = ["old.xlsx", "fresh.xlsx"]
-    for name, rows in zip(names, load_dataset("sample").values(), strict=True):
-        verdicts = rows["label"].map({0: "fine", 1: "rude"})
-        pd.DataFrame({"Body": rows["text"], "verdict": verdicts, "flag": 0}).to_excel(name)
+    names = ["scores.xlsx", "old.xlsx", "fresh.xlsx"]
+    train, test = load_dataset("sample").values()
+    for name, rows in zip(names, [train, train, test], strict=True):
+        verdicts = rows["label"].map({0: "fine", 1: "Rude"})
+        scores = rows["label"] + np.linspace(0, 1.2, len(rows))
+        table = {"Body": rows["text"], "verdict": verdicts, "flag": 0, "heat": scores}
+        pd.DataFrame(table).to_excel(name)
     colab = SimpleNamespace(files=SimpleNamespace(upload=lambda: {names.pop(0): b""}))
     monkeypatch.setitem(sys.modules, "google.colab", colab)
-    monkeypatch.setitem(sys.modules, "subprocess", SimpleNamespace(run=in_this_process))
     page = run_chapter(
         "own_data",
+        scored="upload",
+        score="heat",
+        miss=0.3,
         labelled="upload",
         new="upload",
         text="body",
@@ -34,9 +35,36 @@ def test_it_runs_on_uploaded_files_with_every_parameter_changed(run_chapter, mon
         model="tiny",
         risk=0.002,
         review=0.4,
-    )
+    ).replace("\\ ", "")
+    assert "at most 30% of toxic rows" in page
+    assert re.search(r"Of the [1-9]\d held-out toxic rows", page)
     assert "fit old.xlsx --text body --label verdict --positive rude --model tiny" in page
     assert "A risk of 0.2% cannot be certified" in page
     assert "--review 0.4 Warning: Some names were taken" in page
-    assert len(pd.read_parquet("chapter/decisions.parquet")) == len(load_dataset("sample").test)
-    assert "Results by identity" in Path("chapter/audit.html").read_text(encoding="utf-8")
+    assert f"{len(test)} new rows with labels" in page
+    assert "Results by group" in Path("chapter/audit.html").read_text(encoding="utf-8")
+
+
+def test_no_text_is_both_kept_and_held_out(tmp_path):
+    rows = pd.DataFrame({"text": [f"Text {n % 40}" + "!" * (n // 40) for n in range(120)]})
+    rows.to_excel(tmp_path / "a.xlsx")
+    names = hold_out(str(tmp_path / "a.xlsx"), ["text"], str(tmp_path / "part"), by="text")
+    kept, held = (pd.read_csv(name)["text"].str.strip("!") for name in names)
+    assert (len(kept), len(held), set(kept) & set(held)) == (90, 30, set())
+
+
+def test_a_shown_command_can_be_pasted(monkeypatch):
+    said, words = [], ["audit", "my file.csv", "--label", "a" * 50, "--score", "it's " * 20]
+    monkeypatch.setattr("huq_utils.walkthrough.say", said.append)
+    assert not huq(*words, may_fail=True)
+    command = said[0].split("$ ")[1].split("\nError")[0]
+    assert "\\\n" in command
+    assert shlex.split(command.replace("\\\n", "")) == ["huq", *words]
+
+
+@pytest.mark.filterwarnings("ignore:1 of 3 rows")
+def test_decisions_are_judged_only_where_they_have_labels(tmp_path):
+    path = tmp_path / "d.csv"
+    path.write_text("Y,prediction,decision,flag\n1.0,1,accept,\n,0,accept,\n0,1,review,\n")
+    assert read_decisions(str(path), "y").dropna(subset="label")["wrong"].tolist() == [False, True]
+    assert read_decisions(str(path), "absent")["label"].isna().all()

@@ -1,0 +1,105 @@
+"""What a notebook needs to run the ``huq`` commands on a reader's files, and to show them."""
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from typer.testing import CliRunner
+
+from huq_utils import models
+from huq_utils.cli import app
+from huq_utils.data import text_key
+from huq_utils.data.user_files import UserTable, as_text, label_key
+from huq_utils.notebook import say
+from huq_utils.triage.columns import read_labelled, shares_as_classes
+
+_WIDTH = 76
+
+
+def huq(*words: object, may_fail: bool = False, lines: int | None = None) -> bool:
+    """Run a command, show it with the first ``lines`` of its answer, and say if it succeeded.
+
+    It runs in this process, which loads torch only once. Raises ``RuntimeError`` if it fails,
+    unless it ``may_fail``.
+    """
+    given = list(map(str, words))
+    quiet = ["--quiet"] * (given[0] in ("fit", "triage"))
+    done = CliRunner().invoke(app, given + quiet, catch_exceptions=False)
+    if done.exit_code and not may_fail:
+        raise RuntimeError(done.output)
+    command = ["$ huq"]
+    for word in map(shlex.quote, given):
+        if word.startswith("--") and len(command[-1]) > _WIDTH - 26:
+            command.append(" ")
+        command[-1] += f" {word}"
+    answer = [
+        textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+        for line in done.output.strip().splitlines()[:lines]
+    ]
+    say("\n".join(["````console", " \\\n".join(command), *answer, "````"]))
+    return done.exit_code == 0
+
+
+def uploaded(name: str) -> str:
+    """The name, or for ``"upload"`` that of a file which Colab asks the reader for."""
+    if name != "upload":
+        return name
+    from google.colab import files
+
+    return next(iter(files.upload()))
+
+
+def available(model: str) -> str:
+    """The model, or with a notice ``"tiny"`` if it cannot be downloaded."""
+    try:
+        models.read_head(model)
+    except models.ModelUnavailableError:
+        say(
+            f"> **`{model}` could not be had, so this run uses `tiny`,** which starts from nothing."
+        )
+        return models.TINY
+    return model
+
+
+def hold_out(
+    source: str | pd.DataFrame, columns: Sequence[str], stem: str, *, by: str | None = None
+) -> tuple[str, str]:
+    """Write three quarters of the rows to one CSV file and the rest to another; return their names.
+
+    Rows with the same text in the column ``by`` stay together.
+    """
+    if isinstance(source, str):
+        _, *cells = UserTable(source, columns).read(*((name, as_text) for name in columns))
+        source = pd.DataFrame(dict(zip(columns, cells, strict=True)))
+    keys = np.arange(len(source)) if by is None else pd.factorize(source[by].map(text_key))[0]
+    held = np.random.RandomState(0).permutation(keys.max() + 1)[keys] % 4 == 0
+    Path(stem).parent.mkdir(exist_ok=True)
+    names = f"{stem}.csv", f"{stem}_new.csv"
+    for name, rows in zip(names, (~held, held), strict=True):
+        source.loc[rows, list(columns)].to_csv(name, index=False, errors="replace")
+    return names
+
+
+def read_decisions(path: str, label: str) -> pd.DataFrame:
+    """The columns that ``huq triage`` added to a CSV file, without any prefix, and three more.
+
+    ``accepted`` and ``wrong`` are flags. ``label`` is in lower case, or missing if a row has none.
+    ``attrs["columns"]`` has the file's name of each added column, by its plain name in lower case.
+    """
+    whole = pd.read_csv(path)
+    prefix = whole.columns[-1].removesuffix("flag")
+    added = whole.loc[:, f"{prefix}prediction" :]
+    rows = added.rename(columns=lambda name: name.removeprefix(prefix)).assign(label=None)
+    with suppress(ValueError):  # new comments may have no labels at all
+        table = UserTable(path, [label])
+        known = read_labelled(table, label=label)
+        has_label = np.isin(table.read()[0], known.numbers)
+        rows.loc[has_label, "label"] = list(map(label_key, shares_as_classes(known.labels)))
+    rows["accepted"] = rows["decision"] == "accept"
+    rows["wrong"] = rows["prediction"].map(label_key) != rows["label"]
+    rows.attrs["columns"] = {name.removeprefix(prefix).casefold(): name for name in added}
+    return rows
