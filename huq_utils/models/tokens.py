@@ -23,7 +23,8 @@ def tokenize(
         closing_tokens = added[::-1].index(0)
         for row in np.flatnonzero(truncated):
             del tokens[row][limit - closing_tokens]
-    return tokens, truncated
+    # A tokenizer that adds no tokens of its own leaves nothing of an empty text.
+    return [ids or [tokenizer.pad_token_id] for ids in tokens], truncated
 
 
 def find_unreadable(
@@ -33,7 +34,7 @@ def find_unreadable(
     unknown, added = tokenizer.unk_token_id, tokenizer.num_special_tokens_to_add()
     unreadable = np.zeros(len(texts), dtype=bool)
     for row, (text, ids) in enumerate(zip(texts, tokens, strict=True)):
-        if len(ids) == added:
+        if len(ids) == added or ids == [tokenizer.pad_token_id]:
             unreadable[row] = bool(text.strip())
         elif unknown in ids:
             unreadable[row] = (

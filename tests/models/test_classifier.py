@@ -149,6 +149,15 @@ def test_a_text_that_is_mostly_unknown_tokens_is_unreadable(text, unreadable):
     assert model.predict([text, "that"]).unreadable.tolist() == [unreadable, False]
 
 
+def test_a_text_with_no_token_at_all_is_scored():
+    encoder = load_encoder("tiny", texts=["word"])
+    encoder.tokenizer.backend_tokenizer.normalizer = BertNormalizer()
+    encoder.tokenizer.backend_tokenizer.post_processor = None
+    outputs = TextClassifier(encoder, 2).predict(["", "\u200b", "word"], batch_size=None)
+    assert np.isfinite(outputs.logits).all()
+    assert outputs.unreadable.tolist() == [False, True, False]
+
+
 def test_every_public_name_is_found():
     assert [name for name in models.__all__ if not hasattr(models, name)] == []
     assert not hasattr(models, "torch")
