@@ -10,6 +10,11 @@ import pytest
 
 RELEASE = "02f68f9"
 ROOT = Path(__file__).parents[1]
+# Differences that griffe reports, and that stop no call from working.
+INTENDED = {
+    # The audit shows intervals unasked; --resamples 0 leaves them out.
+    "huq_utils.cli.audit: - `audit(resamples)`: *Parameter default was changed*: `0` -> `None`",
+}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +41,7 @@ def breakages(old, new):
 
 
 def test_the_public_interface_still_has_all_of_the_releases(release):
-    found = breakages(release, ROOT)
+    found = [line for line in breakages(release, ROOT) if line not in INTENDED]
     assert not found, "\n".join(found)
 
 

@@ -63,6 +63,14 @@ def test_without_and_then_with_the_train_extra(route, folder, outside, wheel, gi
     assert report["overall_auc"] == pytest.approx(5 / 6)
     assert "Risk against coverage" in (folder / "report.html").read_text(encoding="utf-8")
 
+    labelled = pd.read_csv(folder / "labelled.csv")
+    labelled["p"] = 0.4 * labelled["label"] + labelled.index % 50 / 100
+    labelled.to_csv(folder / "scores.csv", index=False)
+    scores = ["scores.csv", "--score", "p"]
+    outside(folder, huq, "fit", *scores, "--label", "label", "--out", "rule")
+    outside(folder, huq, "triage", "rule", *scores, "--review", "0.1", "--out", "queue.csv")
+    assert set(pd.read_csv(folder / "queue.csv")["decision"]) == {"accept", "review"}
+
     for words in (
         [*FIT, "--out", "model"],
         ["triage", ROOT / "tests/triage/version_1", *TRIAGE],
