@@ -33,7 +33,7 @@ def plot_classes(
         colours, keyed = plt.get_cmap("viridis")(np.linspace(0, 0.85, count)), [0, count - 1]
     else:
         colours, keyed = ["#0072B2", "#D55E00", "#000000"], list(range(count))
-    ax.scatter(*np.asarray(points).T, s=5, c=[colours[c] for c in np.asarray(labels)], linewidths=0)
+    _dots(ax, points, s=5, c=[colours[c] for c in np.asarray(labels)])
     ax.set(xticks=[], yticks=[])
     for label in keyed:
         ax.scatter([], [], s=18, color=colours[label], label=names[label])
@@ -57,8 +57,8 @@ def feature_maps(
     figure, axes = panels(titles, height=2.8, sharex=True, sharey=True)
     plot_classes(train, labels, names, ax=axes[0])
     for ax, (name, marked) in zip(axes[1:], ({"": errors} | dict(fifths)).items(), strict=True):
-        ax.scatter(*test[~marked].T, s=5, color="#DDDDDD", linewidths=0)
-        ax.scatter(*test[marked].T, s=7, color=COLOURS.get(name, "black"), linewidths=0)
+        _dots(ax, test[~marked], s=5, color="#DDDDDD")
+        _dots(ax, test[marked], s=7, color=COLOURS.get(name, "black"))
     return _name_axes(figure, "principal component")
 
 
@@ -92,7 +92,7 @@ def score_maps(
         image = ax.contourf(*_mesh(grid, np.minimum(values, top)), np.linspace(0, top, 16))
     if data:
         points, labels, logits = data
-        axes[0].scatter(*points.T, s=3, c=np.where(labels, "#D55E00", "#222222"), linewidths=0)
+        _dots(axes[0], points, s=3, c=np.where(labels, "#D55E00", "#222222"))
         axes[0].contour(*_mesh(grid, logits[:, 1] - logits[:, 0]), [0], colors="grey")
         axes[1].axis("off")
         bar = axes[1].inset_axes((0.05, 0.5, 0.9, 0.1))
@@ -108,7 +108,7 @@ def region_maps(grid: np.ndarray, regions: Mapping[str, ArrayLike], points: np.n
     for ax, names in zip(axes, regions.values(), strict=True):
         codes = pd.Index(REGION_COLOURS).get_indexer(pd.Index(np.asarray(names)))
         ax.pcolormesh(*_mesh(grid, codes), cmap=palette, vmin=0, vmax=2)
-        ax.scatter(*points.T, s=1, color="black", linewidths=0)
+        _dots(ax, points, s=1, color="black")
     keys = [Patch(color=colour, label=region) for region, colour in REGION_COLOURS.items()]
     figure.legend(handles=keys, loc="outside upper center", ncols=3)
     return figure
@@ -125,6 +125,11 @@ def _name_axes(figure: Figure, what: str) -> Figure:
     figure.supxlabel(f"First {what}", fontsize=11)
     figure.supylabel(f"Second {what}", fontsize=11)
     return figure
+
+
+def _dots(ax: Axes, points: ArrayLike, **style: Any) -> None:
+    x, y = np.asarray(points).T
+    ax.scatter(x, y, linewidths=0, **style)
 
 
 def _mesh(grid: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
