@@ -165,9 +165,7 @@ by_hand = squared_distance(z, kept.mean(axis=0), np.cov(kept.T, bias=True))
 np.testing.assert_allclose(by_hand, scores["RDE"][predictions == 0], rtol=1e-5)
 
 # %% Report what MCD kept tags=["hide-input"]
-say(
-    f"MCD ran on {sum(rde.robust_)} classes. Here it kept {len(kept):,} of {len(members[0]):,} rows."
-)
+say(f"MCD ran on {sum(rde.robust_)} classes. Here it kept {len(kept)} of {len(members[0])} rows.")
 
 # %% [markdown]
 # ## What the two kinds see
