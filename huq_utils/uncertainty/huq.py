@@ -25,6 +25,8 @@ PURE_EPISTEMIC = {"beta": 0.0, "gamma": 1.0, "alpha": 0.0}
 # From the authors' code; the paper does not mention them.
 BETA_CLAMP, GAMMA_CLAMP, FALLBACK_RATIO = 0.3, 0.8, 1.6
 
+_NO_SEARCH = pd.DataFrame(columns=[*PURE_EPISTEMIC, "auc_rc"], dtype=float)
+
 
 class HUQ(BaseEstimator):
     """One score from an epistemic and an aleatoric one, by their ranks.
@@ -97,7 +99,7 @@ class HUQ(BaseEstimator):
         batch = _Batch(e, a)
         given = {name: grid[name][0] for name in grid if getattr(self, name) is not None}
         best = PURE_EPISTEMIC | given
-        self.search_ = pd.DataFrame(columns=[*grid, "auc_rc"], dtype=float)
+        self.search_ = _NO_SEARCH.copy()
         self.tuned_ = self.fell_back_ = False
         if errors is not None:
             wrong = as_errors(errors, "errors")
@@ -183,7 +185,11 @@ class HUQ(BaseEstimator):
         points = [
             dict(zip(grid, point, strict=True)) for point in itertools.product(*grid.values())
         ]
-        areas = np.array([area(batch.score(**point)) for point in points])
+        # Most values of gamma mark the same rows as ambiguous, and so give the same scores.
+        keys = [(p["alpha"], p["beta"], batch.n_ambiguous(p["beta"], p["gamma"])) for p in points]
+        distinct = dict(zip(keys, points, strict=True))
+        found = {key: area(batch.score(**point)) for key, point in distinct.items()}
+        areas = np.array([found[key] for key in keys])
         self.search_ = pd.DataFrame(points).assign(auc_rc=areas)
         self.tuned_ = True
         start_area = area(batch.score(**start))
@@ -218,17 +224,24 @@ class _Batch:
     def high_aleatoric(self, gamma: float) -> np.ndarray:
         return self.rank_a > self._count(gamma)
 
+    def n_ambiguous(self, beta: float, gamma: float) -> int:
+        return int(np.count_nonzero(self.rank_a[self._low(beta)[0]] > self._count(gamma)))
+
     def score(self, *, alpha: float, beta: float, gamma: float) -> np.ndarray:
-        if beta not in self._familiar:
-            rows = np.flatnonzero(self.low_epistemic(beta))
-            self._familiar[beta] = rows, rankdata(self.rank_a[rows])
-        rows, rank_familiar = self._familiar[beta]
+        rows, rank_familiar = self._low(beta)
         if alpha not in self._mixes:
             # Rounded, so that mixes which are equal on paper tie exactly.
             self._mixes[alpha] = np.round((1 - alpha) * self.rank_e + alpha * self.rank_a, 9)
         scores, rank_a = self._mixes[alpha].copy(), self.rank_a[rows]
         scores[rows] = np.where(rank_a > self._count(gamma), rank_a, rank_familiar)
         return scores
+
+    def _low(self, beta: float) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of low epistemic score, and their aleatoric ranks among themselves."""
+        if beta not in self._familiar:
+            rows = np.flatnonzero(self.low_epistemic(beta))
+            self._familiar[beta] = rows, rankdata(self.rank_a[rows])
+        return self._familiar[beta]
 
     def _count(self, share: float) -> int:
         # The margin keeps 100 * 0.29 from rounding down to 28.
