@@ -229,6 +229,8 @@ class SelectiveClassifier(BaseEstimator):
             raise ValueError(f"give either a rule or {', '.join(options)}, not both")
         rule = rule or self.rule(**options)
         comments = None if texts is None else labelled.as_texts(texts)
+        given = texts if scores is None else scores
+        scores = None if scores is None else as_scores(scores)
         outputs = self.predictor_.read(comments, scores, where or "row {}".format)
         predictions, (uncertainty, regions) = (
             outputs.logits.argmax(axis=1),
@@ -249,8 +251,7 @@ class SelectiveClassifier(BaseEstimator):
                 "flag": outputs.flags,
             }
         )
-        given = texts if scores is None else scores
-        table = table.head(len(comments or []) if scores is None else len(as_scores(scores)))
+        table = table.head(len(comments or []) if scores is None else len(scores))
         if shift is not None and len(table):
             keys = list(map(text_key, compress(comments, scored))) if comments else None
             shift.update(table[scored], repeats=keys)
@@ -266,16 +267,25 @@ class SelectiveClassifier(BaseEstimator):
         """The position of a class in ``classes_``."""
         return labelled.class_number(self.classes_, name)
 
-    def save(self, folder: Path | str, *, force: bool = False, report: str | None = None) -> None:
+    def save(
+        self,
+        folder: Path | str,
+        *,
+        force: bool = False,
+        report: str | None = None,
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
         """Write a folder of JSON and safetensors, with ``report`` as its ``report.html``.
 
-        Raises ``FileExistsError`` if the folder holds anything else, or a classifier and ``force``
-        is not set.
+        ``notes`` are added to the JSON. Raises ``FileExistsError`` if the folder holds anything
+        else, or a classifier and ``force`` is not set.
         """
         check_is_fitted(self, "calibration_")
         options = self.get_params() | {"model": str(self.model), "device": "auto"}
         options["label_map"] = {as_text(k): v for k, v in (self.label_map or {}).items()} or None
-        facts = self.predictor_.facts() | {
+        facts = {
+            **(notes or {}),
+            **self.predictor_.facts(),
             "options": options,
             "classes": self.classes_,
             "positive": self.positive_,

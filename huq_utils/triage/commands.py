@@ -54,7 +54,8 @@ def fit_file(
         warnings.warn("Name the toxic class with --positive to get AUCs by identity.", stacklevel=2)
     inputs = ["--score", ",".join(scores)] * bool(scores) + ["--text", str(text)] * bool(text)
     report = FitReport(classifier, len(rows), str(rows.skipped or ""), out, inputs)
-    classifier.save(out, force=force, report=report.html(f"Classifier fitted on {table.path.name}"))
+    page = report.html(f"Classifier fitted on {table.path.name}")
+    classifier.save(out, force=force, report=page, notes={"rows_left_out": rows.skipped.as_dict()})
     return report.facts() | {"Result": " ".join(report.summary()), "Next": report.command()}
 
 

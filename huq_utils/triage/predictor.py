@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from huq_utils.triage.scores import ScoreColumns, as_scores, tune_cutoff
+from huq_utils.triage.scores import ScoreColumns, tune_cutoff
 from huq_utils.triage.storage import as_damage
 
 if TYPE_CHECKING:
@@ -40,7 +40,9 @@ class Predictor:
     columns: ScoreColumns | None = None
     offset: float | None = None
 
-    def read(self, texts: list[str] | None, scores: Any, where: Callable[[int], str]) -> Outputs:
+    def read(
+        self, texts: list[str] | None, scores: pd.DataFrame | None, where: Callable[[int], str]
+    ) -> Outputs:
         """Whichever of the two this takes. No rows give one made-up row, which has the shapes."""
         if self.columns is None:
             if texts is None or scores is not None:
@@ -51,11 +53,10 @@ class Predictor:
                 "this classifier was fitted on scores, and needs them: "
                 f"--score {','.join(self.columns.names)}"
             )
-        table = as_scores(scores)
-        if texts is not None and len(texts) != len(table):
-            raise ValueError(f"there are {len(texts)} texts and {len(table)} rows of scores")
+        if texts is not None and len(texts) != len(scores):
+            raise ValueError(f"there are {len(texts)} texts and {len(scores)} rows of scores")
         return self.read_scores(
-            table if len(table) else pd.DataFrame(0.0, [0], self.columns.names), where
+            scores if len(scores) else pd.DataFrame(0.0, [0], self.columns.names), where
         )
 
     def read_texts(self, texts: list[str], *, progress: bool = False) -> Outputs:

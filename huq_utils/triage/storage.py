@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -53,6 +54,10 @@ def new_folder(folder: Path, facts: dict[str, Any], *, force: bool) -> Iterator[
         try:
             yield scratch
         except SafetensorError as error:
+            # A full disk is no OSError there, and only the message has the system's number.
+            if found := re.search(r"os error (\d+)|code: (\d+)", str(error)):
+                number = int(found[1] or found[2])
+                raise OSError(number, os.strerror(number), str(folder)) from error
             raise OSError(f"{folder} could not be written: {error}") from error
         written = [name for name in _CHECKED if (scratch / name).exists()]
         content = facts | {"files": {name: _file_digest(scratch / name) for name in written}}

@@ -12,6 +12,7 @@ import pytest
 from huq_utils import SelectiveClassifier, bias_report
 from huq_utils.data.user_files import reading
 from huq_utils.metrics.certify import best_case_risk
+from huq_utils.uncertainty.registry import SCORES as BASE_SCORES
 
 MARKUP = "<script>alert(1)</script>"
 FIT = ["--text", "comment", "--label", "label", "--model", "tiny", "--max-length", "16", "--quiet"]
@@ -169,6 +170,8 @@ def test_an_export_with_gaps_goes_through_both_commands(huq, scored):
     said = huq("fit", "a.json", "--score", "scores.tox", "--label", "toxic", "--out", "rule").stdout
     for text in (said, Path("rule/report.html").read_text("utf-8")):
         assert "2 of 300 rows were left out" in text
+    left_out = json.loads(Path("rule/classifier.json").read_text())["rows_left_out"]
+    assert (left_out["no_label"], left_out["no_score"]) == ([5], [7])
     done = huq(
         "triage", "rule", "a.json", "--score", "scores.tox", "--review", 0, "--out", "d.json"
     )
@@ -215,3 +218,9 @@ sys.exit('torch' in sys.modules)"""
     assert rb"Classes: \x1b[2Jfine, \u6bd2 (counted as toxic)" in said
     assert b"Wrote 300 rows" in said
     assert rb"\u807e" in said.partition(b"Wrote 300 rows")[2]
+
+
+def test_the_reference_lists_the_registrys_scores():
+    page = (Path(__file__).parents[2] / "book/reference/triage.md").read_text(encoding="utf-8")
+    listed = re.search(r"^\| (.*) \| a base score alone", page, re.M)[1]
+    assert listed == ", ".join(f"`{name}`" for name in BASE_SCORES)

@@ -43,6 +43,18 @@ def test_a_folder_of_format_version_1_still_gives_its_decisions():
     assert found["uncertainty"].tolist() == pytest.approx(expected["uncertainty"], abs=0.01)
 
 
+@pytest.mark.parametrize("kind", ["scores", "texts"])
+def test_a_folder_of_format_version_2_still_gives_its_decisions(kind):
+    """The texts' folder has a multi-label network of made-up words, with a word model."""
+    folder = Path(__file__).with_name("version_2") / kind
+    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+    promises = {"risk": 0.3, "miss": 0.5, "each_group": True}
+    found = SelectiveClassifier.load(folder).predict(**{kind: expected[kind]}, **promises)
+    for name in ("prediction", "decision", "flag"):
+        assert found[name].tolist() == expected[name]
+    assert found["uncertainty"].tolist() == pytest.approx(expected["uncertainty"], abs=0.01)
+
+
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("damage", ["cut", "flipped", "missing"])
 def test_damage_to_any_file_is_found(copy, name, damage):
@@ -90,7 +102,7 @@ def test_a_failed_save_leaves_the_old_folder_and_nothing_else(fitted, copy, monk
         raise SafetensorError("I/O error: No space left on device (os error 28)")
 
     monkeypatch.setattr(writer, full_disk)
-    with pytest.raises(OSError, match=r"moved.*No space"):
+    with pytest.raises(OSError, match=r"No space left on device: .*moved"):
         fitted.save(copy, force=True)
     assert [path.name for path in copy.parent.iterdir()] == ["moved"]
     assert SelectiveClassifier.load(copy).classes_ == ["clean", "toxic"]
