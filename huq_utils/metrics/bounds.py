@@ -113,7 +113,7 @@ class Promises:
             raise ValueError("give a risk, a miss rate, or both")
         for name, value in vars(self).items():
             given = value is not None or name == "delta"
-            if given and not (isinstance(value, Real) and 0 < value < 1):
+            if given and not (isinstance(value, Real) and 0 < float(value) < 1):
                 raise ValueError(f"{name} must be above 0 and below 1 (0.02 is 2%), got {value!r}")
 
     @property
@@ -145,7 +145,7 @@ class Promises:
     def keeps_risk(self, counts: Counts) -> np.ndarray:
         if self.risk is None:
             return np.ones(counts.accepted.shape[1], bool)
-        return (self.risk_bounds(counts) <= self.risk).all(axis=0)
+        return self.risk_bounds(counts).max(axis=0) <= self.risk
 
     def keeps_miss(self, counts: Counts) -> np.ndarray:
         tried = np.arange(counts.accepted.shape[1])

@@ -73,8 +73,7 @@ class ShiftCheck:
     """
 
     def __init__(self, calibration: ArrayLike | pd.DataFrame) -> None:
-        named = isinstance(calibration, pd.DataFrame)
-        self._columns = list(calibration) if named else None
+        self._columns = list(calibration) if isinstance(calibration, pd.DataFrame) else None
         self._calibration = self._as_rows(calibration, "calibration")
         self._sample = self._calibration[:0]
         self._tickets = np.empty(0, np.uint64)

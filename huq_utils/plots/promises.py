@@ -1,6 +1,7 @@
 """Figures of a certified threshold: its bounds, how it fares, its price, and shift."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from huq_utils.plots.style import COLOURS, axes_or_new
 
 PLAIN, CERTIFIED, TRUTH = "#D55E00", COLOURS["HUQ-MD"], "#999999"
 _COLOURS = (CERTIFIED, PLAIN, "#009E73")
-_TARGET = {"color": "black", "linestyle": "--", "linewidth": 1, "label": "target"}
+_TARGET: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1, "label": "target"}
 
 
 def plot_bounds(

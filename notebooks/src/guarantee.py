@@ -262,7 +262,8 @@ if probed:
 # %%
 fooled = {}
 for copies in (1, 5, 10, 20):
-    found = calibration_trials(world, wrong, n_calibration // copies, risk, delta, copies=copies)
+    different = max(n_calibration // copies, 1)
+    found = calibration_trials(world, wrong, different, risk, delta, copies=copies)
     fooled[copies] = np.mean(found.loc["certified", "risk"] > risk)
 
 # %% tags=["hide-input"]
