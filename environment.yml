@@ -8,7 +8,7 @@ dependencies:
   # The package
   - charset-normalizer>=3.3
   - filelock>=3.12
-  - jinja2>=3.1
+  - jinja2>=3.1.2
   - joblib>=1.4
   - markdown-it-py>=2.2
   - matplotlib-base>=3.8
