@@ -54,6 +54,7 @@ from huq_utils.experiments.runner import (
 from huq_utils.experiments.runner.grid import Outcome, run_grid
 from huq_utils.experiments.runner.opinions import add_opinions
 from huq_utils.experiments.runner.run import execute
+from huq_utils.experiments.score_checks import cross_validated_change, harmless_reviewed
 from huq_utils.experiments.seeds import by_dataset, describe_records, pick_seed, require_repeats
 
 # These modules were released at this level.
@@ -84,6 +85,7 @@ __all__ = [
     "compare_with_ensemble",
     "compare_with_entropy",
     "confident_errors",
+    "cross_validated_change",
     "describe_missing",
     "describe_records",
     "ensemble_of",
@@ -91,6 +93,7 @@ __all__ = [
     "fit_huq",
     "float32_sr",
     "gains_over_sr",
+    "harmless_reviewed",
     "huq_variant",
     "identity_rows",
     "list_runs",

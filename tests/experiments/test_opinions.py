@@ -8,7 +8,7 @@ import pytest
 from huq_utils import HUQ, SecondOpinion, load_dataset, load_records, load_results
 from huq_utils.experiments import METHODS, RecordError, add_opinions, method_score, word_margins
 from huq_utils.experiments.opinions import find_margins
-from huq_utils.experiments.record import record_path, write_record
+from huq_utils.experiments.record import SHIPPED_RECORDS, record_path, write_record
 from huq_utils.models.words import WordModel
 from huq_utils.uncertainty import BaseScores
 
@@ -38,11 +38,30 @@ def test_a_run_leaves_margins_that_its_seeds_share(smoke_records, record):
     assert len({find_margins(seed) for seed in load_records(smoke_records)}) == 1
 
 
-def test_huq_opinion_joins_unit_md_to_the_blend(record):
+def test_the_shipped_records_have_their_margins_in_little_space():
+    for record in load_records():
+        if record.run.settings.feature_scores:
+            for split in record.tables.keys() - {"train"}:
+                assert word_margins(record, split).shape == record.logits(split).shape
+    assert sum(path.stat().st_size for path in (SHIPPED_RECORDS / "opinions").iterdir()) < 5e6
+
+
+@pytest.mark.usefixtures("real_data")
+def test_the_shipped_margins_are_those_of_todays_word_model():
+    record = load_records(dataset="implicit_hate", profile="laptop")[1]
+    data = load_dataset("implicit_hate", seed=1)
+    train = data.train.set_index("row_id").loc[record.table("train")["row_id"]]
+    margins = WordModel().fit(train["text"], train["label"]).margins(data.test["text"])
+    np.testing.assert_allclose(word_margins(record), margins, atol=0.01)
+
+
+def test_huq_opinion_joins_unit_md_to_the_blend():
+    record = load_records(dataset="paradetox", profile="laptop")[0]
     held_out = {s: (record.logits(s), word_margins(record, s)) for s in ("validation", "test")}
     opinion = SecondOpinion().fit(*held_out["validation"], record.table("validation")["label"])
     bases = {s: (record.table(s)["md_unit"], opinion.uncertainty(*held_out[s])) for s in held_out}
     huq = HUQ().fit(*bases["validation"], record.errors("validation"))
+    assert opinion.b_ > 0
     np.testing.assert_allclose(method_score(record, "HUQ-Opinion"), huq.uncertainty(*bases["test"]))
 
 
