@@ -21,7 +21,11 @@ from huq_utils.uncertainty.registry import hybrid_bases
 
 METHODS = ("SR", "Entropy", "MD", "DDU", "RDE", "HUQ-MD", "HUQ-DDU", "HUQ-RDE")
 _PARAMETERS = ("alpha", "beta", "gamma")
-_READERS = {"logits": Record.logits, "predictions": Record.predictions, "margins": word_margins}
+_READERS: dict[str, Any] = {
+    "logits": Record.logits,
+    "predictions": Record.predictions,
+    "margins": word_margins,
+}
 
 
 def method_score(record: Record, method: str, split: str = "test") -> np.ndarray:
@@ -43,7 +47,7 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
             raise RecordError(f"{record.run.name} has no {method} for its {split} rows{why}")
         return record.table(split)[column].to_numpy(np.float64)
     if bases := hybrid_bases(method):
-        huq = HUQ(**tuned_parameters(record, *bases), ranks=record.run.settings.ranks)
+        huq = HUQ(**tuned_parameters(record, *bases)).set_params(ranks=record.run.settings.ranks)
         huq.fit(*(method_score(record, name, "validation") for name in bases))
         return huq.uncertainty(*(method_score(record, name, split) for name in bases))
     if method == "Mix":
@@ -65,7 +69,7 @@ def _computed(record: Record, name: str, split: str) -> np.ndarray:
     """A score of the registry that needs no features, and so has no column."""
     scores = BaseScores([name])
 
-    def inputs(split: str) -> dict[str, np.ndarray]:
+    def inputs(split: str) -> dict[str, Any]:
         return {need: _READERS[need](record, split) for need in SCORES[name].needs}
 
     given = inputs(split)

@@ -195,7 +195,7 @@ if twitter:
         the score fell back there, and is HUQ with MD-unit and SR.
     """)
     claim(all(fit_opinion(record).fell_back_ for record in twitter), "Twitter falls back.")
-claim(clears, "HUQ-Opinion finds errors better than HUQ-MD.")
+claim(clears, "HUQ-Opinion clears the bar on AUC-RC.")
 
 # %% [markdown]
 # ### Is 20 Newsgroups a fair fight?
@@ -232,7 +232,7 @@ if (news := experiments.get("20 Newsgroups")) and find_margins(news[0], cut=True
         """)
         claim(rest.mean.low < -0.05 < rest.mean.high < 0, "Without it, the bar is in doubt.")
 else:
-    say("These records have no such margins: `add_opinions(folder, cut=True)` makes them.")
+    say("This needs a run on that set, and the margins of `add_opinions(folder, cut=True)`.")
 
 # %% [markdown]
 # ### Does it still help BERT?
