@@ -33,7 +33,6 @@ from book.standalone import standalone
 from book.webpage import webpage
 
 Chapters = list[tuple[Page, NotebookNode]]
-REFUSE_WORDLESS_SOLUTIONS = False
 
 
 def generate(root: Path, only: Sequence[str] = ()) -> Chapters:
@@ -92,7 +91,7 @@ def _link_and_check(root: Path, webpages: Chapters, *, strict: bool) -> None:
     for page, shown in webpages:
         found = resolve_links(shown, anchors)
         # With a reader's records, a page may stop before it reaches its solutions.
-        if not page.own_records and (REFUSE_WORDLESS_SOLUTIONS or not strict):
+        if not page.own_records:
             found += wordless_solutions(shown)
         faults += [f"{page.name} (notebooks/src/{page.source}): {fault}" for fault in found]
     if faults and strict:

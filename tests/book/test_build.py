@@ -96,7 +96,6 @@ def test_the_site_and_its_rebuild(project, write, small_book, capsys, monkeypatc
 def test_what_fails_the_book_is_named_by_a_preview(
     project, write, small_book, monkeypatch, capsys, cell, fault
 ):
-    monkeypatch.setattr("book.build.REFUSE_WORDLESS_SOLUTIONS", True)
     monkeypatch.setattr("book.build.execute", lambda chapter, *_, **__: chapter)
     monkeypatch.setattr("book.build.build_wheel", lambda root, folder: folder)
     monkeypatch.setattr("book.build.render", lambda stage, html: None)
