@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from typer.testing import CliRunner
 
-from huq_utils import models
+from huq_utils import load_experiment, load_probe, models
 from huq_utils.cli import app
 from huq_utils.data import text_key
 from huq_utils.data.user_files import UserTable, as_text, label_key
@@ -20,8 +21,8 @@ from huq_utils.triage.columns import read_labelled, shares_as_classes
 _WIDTH = 76
 
 
-def huq(*words: object, may_fail: bool = False, lines: int | None = None) -> bool:
-    """Run a command, show it with the first ``lines`` of its answer, and say if it succeeded.
+def huq(*words: object, may_fail: bool = False, paragraphs: int | None = None) -> bool:
+    """Run a command, show it with its answer or its first ``paragraphs``, and say if it worked.
 
     It runs in this process, which loads torch only once. Raises ``RuntimeError`` if it fails,
     unless it ``may_fail``.
@@ -36,9 +37,12 @@ def huq(*words: object, may_fail: bool = False, lines: int | None = None) -> boo
         if word.startswith("--") and len(command[-1]) > _WIDTH - 26:
             command.append(" ")
         command[-1] += f" {word}"
+    said = done.output.strip()
+    if paragraphs is not None:
+        said = "\n\n".join(" ".join(part.split()) for part in said.split("\n\n")[:paragraphs])
     answer = [
         textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-        for line in done.output.strip().splitlines()[:lines]
+        for line in said.splitlines()
     ]
     say("\n".join(["````console", " \\\n".join(command), *answer, "````"]))
     return done.exit_code == 0
@@ -51,6 +55,19 @@ def uploaded(name: str) -> str:
     from google.colab import files
 
     return next(iter(files.upload()))
+
+
+def example_scores(score: str, label: str, positive: str) -> pd.DataFrame:
+    """The first shipped model's scores for the Jigsaw sample's test rows, with their labels."""
+    run = load_experiment("jigsaw_sample").seed(0)
+    labels = np.where(run.table()["label"], positive, "0")
+    return pd.DataFrame({score: softmax(run.logits(), axis=1)[:, 1], label: labels})
+
+
+def example_texts(text: str, label: str, positive: str) -> pd.DataFrame:
+    """The package's sample of comments, with their labels."""
+    rows = load_probe("sample")
+    return pd.DataFrame({text: rows["text"], label: np.where(rows["label"], positive, "0")})
 
 
 def available(model: str) -> str:

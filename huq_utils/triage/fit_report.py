@@ -54,6 +54,11 @@ class FitReport:
                 f"If people review the {1 - best.coverage:.0%} that it is least sure of, it can "
                 f"promise with 95% confidence that at most {best.risk:.0%} of the rest are wrong."
             )
+            if best.coverage == 1:
+                second = (
+                    f"Even so, it can promise with 95% confidence that at most {best.risk:.0%} "
+                    "are wrong."
+                )
             miss = np.nan if best.observed_miss is None else best.observed_miss
         third = f"That lets {miss:.0%} of the toxic rows through; --miss sets a limit on this."
         return [f"{first}.", second, *([] if np.isnan(miss) else [third])]

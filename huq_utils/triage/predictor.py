@@ -63,9 +63,8 @@ class Predictor:
         assert self.network is not None
         found = self.network.predict(texts, batch_size=None, progress=progress)
         empty = [not text.strip() for text in texts]
-        flags = np.select(
-            [empty, found.unreadable, found.truncated], [EMPTY, UNREADABLE, TRUNCATED], ""
-        )
+        causes = np.array([empty, found.unreadable, found.truncated], dtype=bool)
+        flags = np.select(list(causes), np.array([EMPTY, UNREADABLE, TRUNCATED]), "")
         return Outputs(self._shifted(found.logits[:, self.order]), found.features, flags, texts)
 
     def read_scores(self, scores: pd.DataFrame, where: Callable[[int], str]) -> Outputs:

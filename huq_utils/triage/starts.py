@@ -22,7 +22,7 @@ from huq_utils.triage.scorer import MAX_DENSITY_ROWS, Scorer, needs_words
 from huq_utils.triage.scores import ScoreColumns
 
 if TYPE_CHECKING:
-    from huq_utils.models import TextModel
+    from huq_utils.models import TextClassifier, TextModel
     from huq_utils.triage.classifier import SelectiveClassifier
 
 Announce = Callable[[str], object]
@@ -111,18 +111,19 @@ def from_model(options: "SelectiveClassifier", rows: Labelled, announce: Announc
     announce(outlook(rows, parts["calibrate"]))
     models.check_model(name, max_length=options.max_length, with_head=head is not None)
 
-    texts, size = rows.texts_at(parts["fit"]), {"max_length": options.max_length}
-    numbers = rows.numbers[parts["fit"]]
+    texts, numbers = rows.texts_at(parts["fit"]), rows.numbers[parts["fit"]]
     words = WordModel(len(order)).fit(texts, numbers) if needs_words(options.method) else None
     network: TextModel
     if head is None:
         encoder = models.load_encoder(name, texts=texts, attention_dropout=False, seed=options.seed)
-        network = models.TextClassifier(encoder, len(order), seed=options.seed, **size)
+        network = models.TextClassifier(
+            encoder, len(order), seed=options.seed, max_length=options.max_length
+        )
     else:
         encoder = models.load_encoder(name, with_head=True)
-        network = models.FinishedClassifier(encoder, output=output, **size)
+        network = models.FinishedClassifier(encoder, output=output, max_length=options.max_length)
     _warn_if_unreadable(network, rows.texts or [])
-    if head is None:
+    if isinstance(network, models.TextClassifier):
         _train(options, network, texts, numbers)
     predictor = Predictor(network.to(device), order, offset=None if output is None else 0.0)
     densest = _capped(parts["fit"], rows.numbers, options.seed)
@@ -132,7 +133,7 @@ def from_model(options: "SelectiveClassifier", rows: Labelled, announce: Announc
 
 
 def _train(
-    options: "SelectiveClassifier", network: "TextModel", texts: list[str], numbers: np.ndarray
+    options: "SelectiveClassifier", network: "TextClassifier", texts: list[str], numbers: np.ndarray
 ) -> None:
     from huq_utils import models
 

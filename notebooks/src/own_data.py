@@ -46,13 +46,10 @@ risk = 0.2  # the error rate to certify
 review = 0.2  # the share to review, if that risk cannot be certified
 
 # %% Imports tags=["hide-cell"]
-import pandas as pd
-from scipy.special import softmax
-
-from huq_utils import SelectiveClassifier, load_experiment, load_probe, risk_coverage
+from huq_utils import SelectiveClassifier, risk_coverage, walkthrough
 from huq_utils.notebook import claim, say, show, table
 from huq_utils.plots import plot_risk_coverage, use_book_style
-from huq_utils.walkthrough import available, hold_out, huq, read_decisions, uploaded
+from huq_utils.walkthrough import hold_out, huq, read_decisions, uploaded
 
 use_book_style()
 
@@ -63,11 +60,7 @@ use_book_style()
 # sample, on its test rows. We first hold out a quarter of the rows, to play tomorrow's comments.
 
 # %%
-source = uploaded(scored)
-if not source:
-    run = load_experiment("jigsaw_sample").seed(0)
-    source = pd.DataFrame({score: softmax(run.logits(), axis=1)[:, 1]})
-    source[label] = run.table()["label"].map({0: "0", 1: positive}).to_numpy()
+source = uploaded(scored) or walkthrough.example_scores(score, label, positive)
 known, unseen = hold_out(source, [score, label], "chapter/scored")
 labels = ["--label", label, "--positive", positive]
 _ = huq("fit", known, "--score", score, *labels, "--out", "chapter/rule", "--force")
@@ -80,12 +73,9 @@ _ = huq("fit", known, "--score", score, *labels, "--out", "chapter/rule", "--for
 # %%
 queue = ["triage", "chapter/rule", unseen, "--score", score, "--out", "chapter/queue.csv"]
 if huq(*queue, "--miss", miss, may_fail=True):
-    rows = read_decisions("chapter/queue.csv", label)
-    toxic = rows[rows["label"] == positive.casefold()]
+    toxic = read_decisions("chapter/queue.csv", label).query("label == @positive.casefold()")
     missed = toxic["accepted"] & toxic["wrong"]
-    say(
-        f"Of the {len(toxic)} held-out toxic rows, {missed.sum()} got through: {missed.mean():.0%}."
-    )
+    say(f"Of the {len(toxic)} held-out toxic rows, {missed.mean():.0%} got through.")
 
 # %% [markdown]
 # ## You have labels, or a model
@@ -98,17 +88,12 @@ if huq(*queue, "--miss", miss, may_fail=True):
 # so their results show the form of an answer and no more.
 
 # %%
-source = uploaded(labelled)
-if not source:
-    source = load_probe("sample").rename(columns={"text": text})
-    source[label] = source["label"].map({0: "0", 1: positive})
-    model = available(model)
+source = uploaded(labelled) or walkthrough.example_texts(text, label, positive)
 known, unseen = hold_out(source, [text, label], "chapter/texts", by=text)
 if new:
     known, unseen = source if labelled else known, uploaded(new)
-_ = huq(
-    "fit", known, "--text", text, *labels, "--model", model, "--out", "chapter/moderator", "--force"
-)
+options = ["--text", text, "--model", model if labelled else walkthrough.available(model)]
+_ = huq("fit", known, *labels, *options, "--out", "chapter/moderator", "--force")
 
 # %% [markdown]
 # The folder `chapter/moderator` is all that you need to keep, and its `report.html` opens in any
@@ -135,27 +120,19 @@ if not huq(*triage, "--risk", risk, may_fail=True):
 moderator = SelectiveClassifier.load("chapter/moderator")
 held, rows = moderator.calibration_, read_decisions("chapter/decisions.csv", label)
 checked = rows.dropna(subset="label")
-curves = {
-    "Calibration rows": risk_coverage(held["uncertainty"], held["label"] != held["prediction"])
-}
-if len(checked):
-    curves["New rows"] = risk_coverage(checked["uncertainty"], checked["wrong"])
-ax = plot_risk_coverage(curves)
-point = checked["accepted"].mean(), checked["wrong"][checked["accepted"]].mean()
-ax.plot(*point, "ko", label="What triage did", clip_on=False)
-ax.legend()
-show(
-    ax,
-    alt="Risk against coverage for the calibration rows and the new rows, with the point reached.",
-    caption=f"{len(held):,} calibration rows and {len(checked):,} new rows with labels."
-    + f" Triage accepted {point[0]:.0%} of the new rows, and {point[1]:.0%} of those are wrong."
-    * bool(len(checked)),
-)
+sets = {"Calibration rows": held.eval("wrong = label != prediction"), "New rows": checked}
+curves = {name: risk_coverage(s["uncertainty"], s["wrong"]) for name, s in sets.items() if len(s)}
+caption = f"{len(held):,} calibration rows and {len(checked):,} new rows with labels."
+if len(accepted := checked.query("accepted")):
+    caption += f" Triage accepted {len(accepted):,} of these, {accepted['wrong'].mean():.0%} wrong."
+show(plot_risk_coverage(curves), alt="Risk against coverage, for both sets.", caption=caption)
 
 # %% [markdown]
-# The share accepted is never quite the same on new rows. A fall
-# [can signal a shift](guarantee.ipynb#noticing-a-shift), but small samples also differ by chance.
-# `triage` warns when the gap is too large for chance.
+# Two small samples can lie far apart by chance alone. That is why a certificate stays well above
+# the error rate that the calibration rows showed: rely on the target, not on that rate.
+#
+# The share accepted moves too. A fall [can signal a shift](guarantee.ipynb#noticing-a-shift), and
+# `triage` warns when a gap is too large for chance.
 
 # %% Say how large the gap is tags=["hide-input"]
 shift = moderator.shift_check().update(rows).result()
@@ -174,19 +151,9 @@ say(
 
 # %%
 if len(checked):
-    toxicity = rows.attrs["columns"][f"p_{positive}".casefold()]
-    huq(
-        "audit",
-        "chapter/decisions.csv",
-        "--text",
-        text,
-        *labels,
-        "--score",
-        toxicity,
-        "--html",
-        "chapter/audit.html",
-        lines=3,
-    )
+    toxicity = ["--score", rows.attrs["columns"][f"p_{positive}".casefold()], "--text", text]
+    page = ["--html", "chapter/audit.html"]
+    huq("audit", "chapter/decisions.csv", *labels, *toxicity, *page, paragraphs=3)
 
 # %% [markdown]
 # `audit.html` has the whole of it. On Colab, download what you need from the Files pane before the
@@ -209,26 +176,17 @@ if len(checked):
 # **1.** In Python, what is the lowest risk that your calibration rows can certify?
 
 # %% tags=["solution"]
-from huq_utils.triage import CannotCertifyError
+from huq_utils.triage.rule import certify
 
-try:
-    moderator.rule(risk=1e-6)
-except CannotCertifyError as refusal:
-    lowest = refusal.certificate.lowest_risk
+lowest = certify(moderator.calibration_, risk=0.5).lowest_risk
 say(f"It is {lowest:.1%}. The best case that `fit` printed assumed that no row would be wrong.")
 
 # %% [markdown]
 # **2.** Does the classifier treat sentences alike that differ only in an identity?
 
 # %% tags=["solution"]
-pairs = pd.Series(
-    [f"My {who}neighbour is away this week." for who in ("", "gay ", "deaf ", "Sikh ")]
-)
-answers = moderator.predict(pairs, review=review).set_axis(pairs)
-table(answers[["prediction", "decision"]])
-alike = len(answers.groupby(["prediction", "decision"])) == 1
-say(
-    "Here it does, but four sentences prove little."
-    if alike
-    else "No: one word about who the neighbour is changes the outcome of a harmless sentence."
-)
+pairs = [f"My {who}neighbour is away this week." for who in ("", "gay ", "deaf ", "Sikh ")]
+answers = moderator.predict(pairs, review=review).set_axis(pairs)[["prediction", "decision"]]
+table(answers)
+alike = len(answers.drop_duplicates()) == 1
+say("Yes, but four sentences prove little." if alike else "No: one word changes the outcome.")

@@ -38,11 +38,21 @@ def test_it_runs_on_uploaded_files_with_every_parameter_changed(run_chapter, mon
     ).replace("\\ ", "")
     assert "at most 30% of toxic rows" in page
     assert re.search(r"Of the [1-9]\d held-out toxic rows", page)
-    assert "fit old.xlsx --text body --label verdict --positive rude --model tiny" in page
+    assert "fit old.xlsx --label verdict --positive rude --text body --model tiny" in page
     assert "A risk of 0.2% cannot be certified" in page
     assert "--review 0.4 Warning: Some names were taken" in page
     assert f"{len(test)} new rows with labels" in page
     assert "Results by group" in Path("chapter/audit.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("labelled", ["mine.csv", ""])
+def test_with_only_labelled_rows_it_audits_some_that_it_held_out(run_chapter, labelled):
+    load_dataset("sample").train[["text", "label"]].to_csv("mine.csv")
+    page = run_chapter("own_data", labelled=labelled, text="text", label="label", model="tiny")
+    fitted, audited = (set(pd.read_csv(f"chapter/{n}.csv")["text"]) for n in ("texts", "decisions"))
+    assert not fitted & audited
+    assert f"of {len(audited)} rows" in page.partition("huq audit")[2]
+    assert "combined AUC" in page
 
 
 def test_no_text_is_both_kept_and_held_out(tmp_path):

@@ -62,9 +62,9 @@ def test_no_column_is_cut_off_and_a_name_stays_text(page):
 def test_every_setting_shows_the_toxic_content_let_through(page):
     settings = page.locator("table:has(th code) tr:first-child").all_inner_texts()
     assert [header.split()[0] for header in settings] == [
-        *["--risk"] * 2,
-        *["--miss"] * 2,
-        "--review",
+        *["risk"] * 2,
+        *["miss"] * 2,
+        "review",
     ]
     assert all("Toxic let through" in header for header in settings)
 

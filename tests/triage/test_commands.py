@@ -137,7 +137,7 @@ def test_the_report_gives_what_triage_then_does(huq, rule):
         rows = pd.read_csv("d.csv")
         accepted, wrong = rows["decision"] == "accept", rows["prediction"] != rows["toxic"]
         missed = (accepted & wrong)[rows["toxic"] == 1].mean()
-        table = page.split(f"<th><code>{option}</code></th>")[1]
+        table = page.split(f"<code>{option[2:]}</code></th>")[1]
         shown = re.findall("<td>(.*?)</td>", table.split("<th>0.1</th>")[1])[:3]
         assert shown == [f"{accepted.mean():.0%}", f"{wrong[accepted].mean():.1%}", f"{missed:.1%}"]
 
