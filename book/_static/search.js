@@ -6,7 +6,9 @@ document.addEventListener("DOMContentLoaded", () => {
   const query = (new URLSearchParams(location.search).get("q") ?? "").trim().toLowerCase();
   Scorer.score = ([, title, , apiKind, score]) => {
     if (apiKind) return query.includes(" ") ? score / 10 : score;
-    return title.split(" > ").at(-1).toLowerCase() === query ? score + 100 : score;
+    const heading = title.split(" > ").at(-1).toLowerCase();
+    if (heading === query) return score + 100;
+    return `huq ${title.toLowerCase()}` === query ? score + 50 : score; // a command's own page
   };
 
   // An excerpt shows only what a reader sees on opening the page.
