@@ -21,7 +21,7 @@ def tokenize(
     if truncated.any():
         added = tokenizer("a", return_special_tokens_mask=True)["special_tokens_mask"]
         closing_tokens = added[::-1].index(0)
-        for row in np.flatnonzero(truncated):
+        for row in np.flatnonzero(truncated).tolist():
             del tokens[row][limit - closing_tokens]
     # A tokenizer that adds no tokens of its own leaves nothing of an empty text.
     return [ids or [tokenizer.pad_token_id] for ids in tokens], truncated
