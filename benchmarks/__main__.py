@@ -8,7 +8,15 @@ from threadpoolctl import threadpool_limits
 
 from huq_utils.experiments.runner.provenance import describe_environment
 
-BENCHMARKS = ["estimators", "scaling", "bias_report", "prediction", "triage_memory", "fine_tuning"]
+BENCHMARKS = [
+    "estimators",
+    "scaling",
+    "bias_report",
+    "prediction",
+    "second_opinion",
+    "triage_memory",
+    "fine_tuning",
+]
 
 
 def main() -> None:

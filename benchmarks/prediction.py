@@ -23,8 +23,11 @@ def measure() -> Iterator[Row]:
     theirs, size = min((timed(partial(stock, batch_size=n), 1)[0], n) for n in (4, 8, 32))
     yield race("texts to decisions", ours, f"the pipeline, in batches of {size}", theirs)
 
-    forward, outputs = timed(lambda: moderator.network_.predict(texts, batch_size=None), repeats=1)
-    scoring, _ = timed(lambda: moderator.scorer_.score(outputs.logits, outputs.features))
+    network, scorer = moderator.network_, moderator.scorer_
+    assert network is not None
+    assert scorer is not None
+    forward, outputs = timed(lambda: network.predict(texts, batch_size=None), repeats=1)
+    scoring, _ = timed(lambda: scorer.score(outputs.logits, outputs.features))
     share = scoring / forward
     times = [duration(scoring), "the forward pass", duration(forward)]
     yield ["SR, MD and HUQ", *times, f"{share:.2%} more"]

@@ -4,6 +4,7 @@ import glob
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ import pooch
 from filelock import FileLock
 
 _LOCK = ".lock"
+_SECONDS_TO_LOCK = 2
 # Also raised where the file system has no locks, as on some clusters.
 _CANNOT_LOCK = (OSError, NotImplementedError)
 
@@ -110,12 +112,15 @@ def _remove_abandoned(parent: Path, prefix: str) -> None:
     """The system frees a killed command's lock, so a folder whose lock is free is abandoned."""
     for left in parent.glob(f"{glob.escape(prefix)}*.partial"):
         with suppress(*_CANNOT_LOCK):
-            if (left / _LOCK).exists():
-                # Until it has content, its command may be just about to take the lock.
-                if len(list(left.iterdir())) > 1:
-                    with FileLock(left / _LOCK, timeout=0):
-                        pass
-                    shutil.rmtree(left)
-            elif left.name.removeprefix(prefix).removesuffix(".partial").isdigit():
+            numbered = left.name.removeprefix(prefix).removesuffix(".partial").isdigit()
+            if numbered and not (left / _LOCK).exists():
                 # Version 0.1 named them by process number, and took no lock.
                 shutil.rmtree(left) if left.is_dir() else left.unlink()
+                continue
+            # While it is new and has no content, its command may be just about to take the lock.
+            begun = any(path.name != _LOCK for path in left.iterdir())
+            old = time.time() - left.stat().st_mtime > _SECONDS_TO_LOCK
+            if (left / _LOCK).exists() if begun else old:
+                with FileLock(left / _LOCK, timeout=0):
+                    pass
+                shutil.rmtree(left)

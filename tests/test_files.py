@@ -65,6 +65,17 @@ def test_what_a_killed_command_left_is_cleared_and_a_running_ones_is_not(tmp_pat
     assert (out.read_text(), names(tmp_path)) == ("slow", [".out[1].csv.mine.partial", out.name])
 
 
+def test_a_command_killed_before_it_wrote_leaves_nothing_for_good(tmp_path):
+    made = {"bare": [], "locked": [".lock"], "mine": ["notes"], "new": [".lock"]}
+    for name, files in made.items():
+        (folder := tmp_path / f".out.{name}.partial").mkdir()
+        for file in files:
+            (folder / file).touch()
+        os.utime(folder, (2**31 - 1,) * 2 if name == "new" else (0, 0))
+    write(tmp_path / "out")
+    assert names(tmp_path) == [".out.mine.partial", ".out.new.partial", "out"]
+
+
 def test_a_failure_is_told_plainly_with_the_outputs_name(tmp_path):
     out = tmp_path / ("o" * 250)
     write(out, "old")

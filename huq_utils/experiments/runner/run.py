@@ -74,8 +74,6 @@ def execute(
         folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(cache / "lock", timeout=0):
-            for leftover in cache.glob(".*.partial"):  # from a process killed while writing
-                leftover.unlink()
             write_record(_Recording(run, data, splits, cache, device, progress).record(), path)
     except Timeout:
         raise RuntimeError(f"another process is working on {run.name}") from None

@@ -44,7 +44,7 @@ class Scorers:
     def score(
         self, features: np.ndarray, predictions: np.ndarray, split: str, stopwatch: Stopwatch
     ) -> dict[str, np.ndarray]:
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for columns, scores in self.parts if split in ("validation", "test") else self.parts[:1]:
             table = scores.score(
                 features=features, predictions=predictions, timer=_timer(stopwatch, split, columns)

@@ -37,7 +37,7 @@ def run_on_slurm(
     try:
         import submitit
     except ModuleNotFoundError:
-        raise RuntimeError('Slurm needs submitit; in a clone: pip install ".[slurm]"') from None
+        raise RuntimeError("Slurm needs submitit: pip install submitit") from None
     directory = directory.resolve()
     executor = submitit.SlurmExecutor(directory / "slurm")
     executor.update_parameters(array_parallelism=jobs or len(runs), **parameters)
