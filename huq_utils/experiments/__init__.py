@@ -16,6 +16,7 @@ from huq_utils.experiments.confidence import (
     checkpoints,
     confident_errors,
     float32_sr,
+    load_scored_epochs,
     stop_early,
 )
 from huq_utils.experiments.experiment import (
@@ -103,6 +104,7 @@ __all__ = [
     "load_published",
     "load_records",
     "load_results",
+    "load_scored_epochs",
     "mean_auc_rc",
     "method_score",
     "missing_runs",

@@ -36,7 +36,7 @@ def _planned() -> list[Run]:
 def describe_missing(records: Records, *profiles: str, dataset: str | None = None) -> str:
     """A notice in Markdown of the missing runs of these profiles, or of all; "" if there is none.
 
-    >>> describe_missing([], "paper-bert")
+    >>> describe_missing([], "paper-bert", dataset="toxigen")
     '> **Planned and not run:** `paper-bert` on ToxiGen (seeds 0, 1, 2).'
     """
     runs = [

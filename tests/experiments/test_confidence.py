@@ -72,6 +72,14 @@ def test_advice_comes_from_validation_rows_and_the_outcome_from_test_rows(record
     assert row["change"] == pytest.approx(worst / best - 1)
 
 
+def test_a_model_that_was_also_scored_by_epoch_is_advised_once(record_with):
+    watched = record_with(outputs(BAD, md=BAD), outputs(GOOD, md=GOOD))
+    settings = replace(watched.run.settings, score_epochs=False)
+    same = replace(watched, run=replace(watched.run, profile="other", settings=settings))
+    another_seed = replace(watched, run=replace(watched.run, seed=1))
+    assert len(advice_table([watched, same, another_seed])) == 2
+
+
 def test_the_headline_sets_each_change_beside_the_published_one():
     groups = gains_over_sr(ONE, "paper-bert")
     gain = groups["BERT, as in the paper"]["ToxiGen"]
