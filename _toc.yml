@@ -14,6 +14,7 @@ parts:
     chapters:
       - file: notebooks/datasets
       - file: notebooks/fine_tuning
+      - file: notebooks/when_it_helps
       - file: notebooks/dataset_paradetox
       - file: notebooks/dataset_toxigen
       - file: notebooks/dataset_jigsaw

@@ -1,21 +1,13 @@
-"""Writes the README's figure and tables of results from the shipped records."""
+"""Writes the README's figure and table of results from the shipped records."""
 
 import re
 
 from matplotlib.figure import Figure
 
 from book.project import ROOT
-from huq_utils import load_records, risk_coverage
-from huq_utils.experiments import (
-    by_dataset,
-    compare_methods,
-    describe_records,
-    method_score,
-    published_for,
-    results_table,
-)
+from huq_utils.experiments import gains_over_sr, load_experiments
 from huq_utils.notebook import spread
-from huq_utils.plots import plot_errors_caught, use_book_style
+from huq_utils.plots import plot_gains, use_book_style
 
 METHODS = ["SR", "MD", "HUQ-MD"]
 FIGURE = ROOT / "book/headline.png"
@@ -23,46 +15,26 @@ _TABLE = re.compile(r"(?<=<!-- make readme -->\n).*?(?=<!-- end -->)", re.DOTALL
 
 
 def headline_figure() -> tuple[Figure, str]:
-    """The welcome page's curves, and a description that changes whenever they do."""
-    seeds = load_records(dataset="toxigen", profile="laptop")
-    curves = {
-        method: [risk_coverage(method_score(record, method), record.errors()) for record in seeds]
-        for method in METHODS
-    }
-    figure = Figure(figsize=(6.2, 2.9), layout="constrained")
-    ax = plot_errors_caught(curves, ax=figure.subplots())
-    ax.set_title(describe_records(seeds), fontsize=9)
-    areas = [f"{name} {spread((c.aurc for c in curves[name]), digits=5)}" for name in METHODS]
-    return figure, f"{ax.get_title()}. AURC: {', '.join(areas)}"
-
-
-def headline_table() -> str:
-    header = ["MiniLM-L6 on", "seeds", "test rows", "accuracy", *METHODS, "HUQ-MD minus SR"]
-    rows = [header]
-    for seeds in by_dataset(load_records(), "laptop").values():
-        results = results_table(seeds, METHODS)
-        areas = results.groupby("method", sort=False)["auc_rc"].apply(spread)
-        facts = [str(len(seeds)), f"{results['n'].max():,}", f"{results['accuracy'].mean():.1%}"]
-        gap = compare_methods(seeds, "HUQ-MD", "SR")
-        rows.append([seeds[0].title, *facts, *areas, f"{gap:+.1f}"])
-    return _markdown(rows)
+    """The welcome page's figure, and a description that changes whenever it does."""
+    groups = gains_over_sr()
+    rows = [f"{name}: {gain.change:+.2%}" for one in groups.values() for name, gain in one.items()]
+    figure = plot_gains(groups).figure
+    assert isinstance(figure, Figure)
+    return figure, "; ".join(rows)
 
 
 def like_for_like_table() -> str:
-    seeds = load_records(dataset="toxigen", profile="paper-bert")
-    ours = results_table(seeds, METHODS).groupby("method", sort=False)["auc_rc"].apply(spread)
-    theirs = published_for(seeds[0]).query("model == 'BERT'").set_index("method").loc[METHODS]
-    cells = [f"{row.auc_rc:.1f} ± {row.std:.1f}" for row in theirs.itertuples()]
-    gap = compare_methods(seeds, "HUQ-MD", "SR")
-    their_gap = theirs["auc_rc"]["HUQ-MD"] - theirs["auc_rc"]["SR"]
-    header = ["BERT on ToxiGen", *METHODS, "HUQ-MD minus SR"]
-    return _markdown(
-        [
-            header,
-            [f"ours, {len(seeds)} seeds", *ours, f"{gap:+.1f}"],
-            ["published", *cells, f"{their_gap:+.1f}"],
-        ]
-    )
+    rows = [["AUC-RC of BERT", *METHODS, "HUQ-MD against SR"]]
+    for title, runs in load_experiments("paper-bert").items():
+        ours = runs.results(METHODS).groupby("method", sort=False)["auc_rc"].apply(spread)
+        theirs = runs.published("BERT").loc[METHODS]
+        cells = [f"{row.auc_rc:.1f} ± {row.std:.1f}" for row in theirs.itertuples()]
+        change = runs.compare("HUQ-MD", "SR", relative=True)
+        their_change = theirs["auc_rc"]["HUQ-MD"] / theirs["auc_rc"]["SR"] - 1
+        seeds = f"{len(runs)} seed{'s' * (len(runs) > 1)}"
+        rows.append([f"{title}, ours ({seeds})", *ours, f"{change:+.1%}"])
+        rows.append([f"{title}, published", *cells, f"{their_change:+.1%}"])
+    return _markdown(rows)
 
 
 def _markdown(rows: list[list[str]]) -> str:
@@ -72,8 +44,8 @@ def _markdown(rows: list[list[str]]) -> str:
 
 
 def with_headline(readme: str) -> str:
-    """The README's text with its tables brought up to date."""
-    text, found = _TABLE.subn(f"{like_for_like_table()}\n{headline_table()}", readme)
+    """The README's text with its table brought up to date."""
+    text, found = _TABLE.subn(like_for_like_table(), readme)
     if found != 1:
         raise ValueError(f"the README needs one marked table of results, and has {found}")
     return text

@@ -246,7 +246,7 @@ for title, change in compare_sets(bert, "HUQ-Opinion", "HUQ-MD").items():
     small = f" With {first.model} it is {gains[title].estimate:+.1%}." if title in gains else ""
     say(f"""
         On {title}, HUQ-Opinion is **{in_words(change)}** HUQ-MD: {change:+.1%}
-        ({len(bert[title])} seeds).{small}
+        ({len(bert[title])} seed{"s" * (len(bert[title]) > 1)}).{small}
     """)
 helped = [title for title in gains.better if title not in [*bert, "Twitter"]]
 say(f"BERT was not run on {listed(helped)}, where the small network gains most." if helped else "")

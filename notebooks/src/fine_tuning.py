@@ -263,6 +263,8 @@ say(f"""
 # - Everything after training can be recomputed from the record. For many runs there is a
 #   [command](../book/reference/runs.md).
 #
+# Next: [when does HUQ help?](when_it_helps.ipynb)
+#
 # ## Exercises
 #
 # **1.** Does padding change a prediction? Score a short text alone, and beside a long one.

@@ -15,7 +15,7 @@ from huq_utils.experiments.record import SHIPPED_RECORDS, record_path, write_rec
 FOLDER = {"records": "few"}
 # For each source: quick values to start from, and another value for each parameter.
 CASES = {
-    "welcome": (FOLDER, {"dataset": "implicit_hate", "review": 0.1}),
+    "welcome": (FOLDER | {"dataset": "toxigen"}, {"dataset": "implicit_hate", "review": 0.1}),
     "selective_classification": (FOLDER, {"dataset": "implicit_hate", "seed": 1, "review": 0.1}),
     "aleatoric_epistemic": ({"rde_components": 8}, {"rde_components": 4, "rde_seed": 1}),
     "huq_step_by_step": (
@@ -25,6 +25,10 @@ CASES = {
     "two_moons": (
         {"n_points": 120, "epochs": 3},
         {"n_points": 140, "noise": 0.3, "epochs": 6, "seed": 1},
+    ),
+    "when_it_helps": (
+        {"records": str(SHIPPED_RECORDS / "implicit_hate.laptop-epochs.seed0.parquet")},
+        {"confidence": 0.9},
     ),
     "dataset_toxigen": (FOLDER, {"dataset": "implicit_hate", "review": 0.1}),
     "datasets": (FOLDER, {"neighbours": 3}),

@@ -1,0 +1,319 @@
+# %% [markdown]
+# # When does HUQ help?
+#
+# **HUQ gains much on some models and nothing on others. What makes the difference, and can you
+# tell in advance?**
+#
+# We test one explanation: *training makes the softmax over-confident, and HUQ repairs that*. If so,
+# a model that is stopped early might not need HUQ at all, a question that the paper does not ask.
+# After this chapter you can check your own model from its validation rows. Allow 25 minutes.
+#
+# As before, SR is one minus the top probability, MD a distance from the training rows, and HUQ-MD
+# their hybrid. AUC-RC is lower when the errors are the rows trusted least.
+
+# %% tags=["parameters"]
+confidence = 0.99  # an error made with more than this is a "confident error"
+records = ""  # a folder of your own run records; empty for the shipped ones
+
+# %% tags=["hide-cell"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+from scipy.special import softmax
+
+from huq_utils import auc_rc, load_records
+from huq_utils.experiments import (
+    advice_table,
+    checkpoints,
+    confident_errors,
+    describe_missing,
+    float32_sr,
+    load_experiments,
+    load_scored_epochs,
+    method_score,
+    stop_early,
+)
+from huq_utils.metrics.wording import change_in_words
+from huq_utils.notebook import claim, listed, say, show, slider, table
+from huq_utils.plots import COLOURS, panels, plot_by_epoch, plot_risk_coverage, use_book_style
+
+use_book_style()
+
+# %% [markdown]
+# ## Epoch by epoch
+#
+# These runs scored their validation and test rows after every *epoch*, or pass over the training
+# rows. The model as it stands after an epoch is a *checkpoint*. For each checkpoint MD is fitted
+# again, and HUQ is tuned again on the validation rows. All are fitted on 80% of the training rows;
+# the paper's recipe for BERT then trains once more on all of them, which gives the figures of
+# [the comparison](comparison.ipynb#like-for-like).
+
+# %%
+runs = load_scored_epochs(records)
+steps = {name: checkpoints(run) for name, run in runs.items()}
+last = {name: steps[name][run.epochs] for name, run in runs.items()}
+METHODS = ["SR", "MD", "HUQ-MD"]
+
+# %% Draw AUC-RC against the epoch tags=["hide-input"]
+figure, axes = panels([title for name in runs for title in (name, "HUQ-MD against SR")], height=2.7)
+gains = {}
+for name, left, right in zip(runs, axes[::2], axes[1::2], strict=True):
+    plot_by_epoch({m: {n: e.interval(m) for n, e in steps[name].items()} for m in METHODS}, ax=left)
+    left.set_ylabel("AUC-RC (lower is better)")
+    gains[name] = {n: e.compare("HUQ-MD", "SR", relative=True) for n, e in steps[name].items()}
+    plot_by_epoch({"HUQ-MD": gains[name]}, ax=right).axhline(0, color="black", linewidth=1)
+    right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+axes[0].legend()
+show(
+    figure,
+    alt="For each run, AUC-RC of SR, MD and HUQ-MD against the epoch, and HUQ-MD's change on SR.",
+    caption="Bands are 95% intervals over test rows and seeds. Those on the right are paired, so "
+    f"judge a difference there. {'; '.join(run.describe() for run in runs.values())}.",
+)
+say(describe_missing(records, "laptop-epochs", "paper-bert"))
+
+# %% Put the result in words tags=["hide-input"]
+for name, run in runs.items():
+    clear = [epoch for epoch, gain in gains[name].items() if gain.verdict == "held"]
+    say(f"""
+        **{name}.** After the last epoch HUQ-MD is {change_in_words(gains[name][run.epochs], "SR")}.
+        It is clearly better after {len(clear)} of the {run.epochs} epochs.
+    """)
+if one_seed := [name for name, run in runs.items() if len(run) == 1]:
+    say(f"With one seed, the intervals leave out the luck of training: {'; '.join(one_seed)}.")
+
+# %% [markdown]
+# What changes most is MD. It starts well behind SR, and then draws level or passes it: training
+# pulls each class into a tight cluster, and only then is a row far from both clusters remarkable.
+# HUQ follows the better of the two. Move the slider to see the curves behind these areas.
+
+# %% Check that reading tags=["hide-cell"]
+for name, run in runs.items():
+    early, late = (steps[name][n].compare("MD", "SR", relative=True) for n in (1, run.epochs))
+    claim(late.low < 0 < early.low, f"MD starts behind SR, and catches up: {name}.")
+
+# %% Draw the curves of each checkpoint tags=["hide-input"]
+frames, longest = {}, max(run.epochs for run in runs.values())
+for epoch in sorted({*(n for n in (1, 2, 3, 5, 7, 10) if n < longest), longest}):
+    frames[str(epoch)], axes = panels(list(runs), height=3)
+    for ax, (name, run) in zip(axes, runs.items(), strict=True):
+        plot_risk_coverage(steps[name][min(epoch, run.epochs)].curves(METHODS), start=0.05, ax=ax)
+        # Most of an accurate model's curve lies close to zero, and a square root lifts it.
+        ax.set_yscale("function", functions=(lambda risk: np.abs(risk) ** 0.5, np.square))
+        ax.set(ylim=(0, 1.5 * last[name].errors().mean()), xlabel="Coverage", ylabel="Risk")
+        ax.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:.3g}%")
+slider(
+    frames,
+    label="Epoch",
+    start=str(longest),
+    alt="Risk-coverage curves of SR, MD and HUQ-MD for each run, at the chosen epoch.",
+    caption="Risk is the error rate among the accepted rows, on a square-root axis; lower is "
+    "better. A run with fewer epochs stays at its last.",
+)
+
+# %% [markdown]
+# ## The mechanism: confident errors
+#
+# Training goes on lowering the loss after the model has its training rows right, by making the
+# logits larger. New rows get larger logits too, the wrong ones among them. So we count
+#
+# $$\frac{\#\{\text{errors with } \max_c p_c > 0.99\}}{\#\{\text{errors}\}}.$$
+
+# %%
+record = next(iter(last.values()))[0]
+top = softmax(record.logits(), axis=1).max(axis=1)
+share = np.mean(top[record.errors()] > confidence)
+
+np.testing.assert_allclose(share, confident_errors(record, confidence=confidence))
+
+# %% Draw the share of confident errors tags=["hide-input"]
+figure, axes = panels(list(runs), height=2.6, sharey=True)
+shares = {}
+for ax, name in zip(axes, runs, strict=True):
+    found = {
+        n: [confident_errors(r, "test", confidence) for r in e] for n, e in steps[name].items()
+    }
+    shares[name] = pd.DataFrame(found).T
+    ax.plot(shares[name], color=COLOURS["SR"], marker="o", markersize=3)
+    ax.set(xlabel="Epoch", ylim=(-0.02, 1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+axes[0].set_ylabel(f"Errors above {confidence:.0%} confidence")
+ends = {name: by_seed.mean(axis=1).iloc[[0, -1]] for name, by_seed in shares.items()}
+rises = [f"from {a:.0%} to {b:.0%} ({name})" for name, (a, b) in ends.items()]
+show(
+    figure,
+    alt="For each run, the share of test errors made with high confidence, against the epoch.",
+    caption=f"One line for each seed. The share goes {listed(rises)}.",
+)
+
+# %% Set confidence beside gain tags=["hide-input"]
+final = {name: (ends[name].iloc[-1], gains[name][run.epochs]) for name, run in runs.items()}
+if idle := [name for name, (sure, gain) in final.items() if sure > 0.4 and gain.low > -0.05]:
+    sure, gain = final[idle[0]]
+    say(f"""
+        **Training does make the softmax over-confident, but that alone gives HUQ nothing to
+        repair.** For {idle[0]}, {sure:.0%} of the errors end above {confidence:.0%},
+        and HUQ's change is still only {gain:+.1%}. AUC-RC reads the *order* of the
+        rows, and a softmax can be far too sure of them all and keep its order. HUQ gains only where
+        MD finds errors among the rows that SR trusts most.
+    """)
+claim(bool(idle), "Some model is over-confident, and gains under 5% from HUQ.")
+
+# %% [markdown]
+# ### Is it only rounding?
+#
+# The authors compute SR from probabilities in float32, which has about seven digits. Rows with a
+# probability very near 1 then tie, and SR cannot order them. We compute it from the logits, which
+# keeps them apart. If rounding were behind SR's loss, the two would differ.
+
+# %%
+rounded = {name: e.with_score("SR32", float32_sr) for name, e in last.items()}
+rounding = {name: e.compare("SR32", "SR", relative=True) for name, e in rounded.items()}
+
+# %% Set the two ways side by side tags=["hide-input"]
+rows = {
+    name: {
+        "from logits": e.summary(["SR"])["mean"].item(),
+        "float32": e.summary(["SR32"])["mean"].item(),
+        "ties in row order": np.mean([auc_rc(float32_sr(r), r.errors(), ties="order") for r in e]),
+    }
+    for name, e in rounded.items()
+}
+table(pd.DataFrame(rows).T.rename_axis("SR's AUC-RC, last epoch"), digits=2)
+say(f"""
+    **Rounding explains next to nothing here.** It changes SR's AUC-RC by
+    {listed(f"{change:+.2%} ({name})" for name, change in rounding.items())}. The last column
+    also leaves tied rows in the order of the file, as the authors' code does.
+""")
+claim(max(abs(c.estimate) for c in rounding.values()) < 0.01, "Rounding moves SR by under 1%.")
+
+# %% [markdown]
+# ## Why not stop early, and use SR?
+#
+# For each seed we take the epoch at which SR has its lowest AUC-RC on the *validation* rows, and
+# set it against the last epoch with HUQ. Each is judged on its own errors, on the test rows.
+#
+# A checkpoint in a long schedule is not a short run. The learning rate falls to zero at the end of
+# a run, so an early checkpoint is caught in mid-stride, where a short run has settled. We therefore
+# add the shipped short runs of the same model, in the same seeds.
+
+# %%
+short = load_experiments("laptop", records=records, required=False)
+rivals = {}
+for name, run in runs.items():
+    rivals[name, "stopped early"] = stop_early(run)
+    if run.title in short and short[run.title].model == run.model:
+        rivals[name, "a short run"] = short[run.title]
+against_huq = {
+    (name, kind): rival.compare("SR", "HUQ-MD", against=last[name], relative=True)
+    for (name, kind), rival in rivals.items()
+}
+
+# %% Show the table tags=["hide-input"]
+rows = {
+    key: {
+        "against the last epoch with HUQ": f"{against_huq[key]:+.0%}",
+        "epochs": ", ".join(dict.fromkeys(str(r.info.get("epoch", rival.epochs)) for r in rival)),
+    }
+    for key, rival in rivals.items()
+}
+table(pd.DataFrame(rows).T.rename_axis(["run", "with SR"]))
+
+# %% Put the result in words tags=["hide-input"]
+for name in runs:
+    gap = change_in_words(against_huq[name, "stopped early"], "the last epoch with HUQ")
+    say(f"**{name}.** Stopped early, plain SR is {gap}.")
+
+# %% [markdown]
+# ## Advice for your own model
+#
+# You have validation rows, and no test rows to spare. HUQ can gain only if MD knows something that
+# SR does not, and the plainest sign of that takes one line:
+#
+# > **If MD alone has a lower AUC-RC than SR on your validation rows, use HUQ. Otherwise expect
+# > little from it.**
+#
+# The rule has no threshold to tune. We check it on the test rows of every shipped record with MD.
+
+# %%
+wrong = record.errors("validation")
+md, sr = (auc_rc(method_score(record, name, "validation"), wrong) for name in ("MD", "SR"))
+assert (md < sr) == advice_table([record])["advised"].item()
+
+everything = advice_table(load_records(records), confidence)
+
+# %% Draw the advice against the outcome tags=["hide-input"]
+figure, ax = plt.subplots(figsize=(6.4, 4.2))
+ax.set_prop_cycle(color=plt.get_cmap("Dark2").colors)
+for (title, rows), marker in zip(everything.groupby("data set"), "osD^*PXhv<", strict=False):
+    ax.plot(rows["MD / SR"], rows["change"], marker, label=title, alpha=0.8)
+ax.axvline(1, color="black", linewidth=1)
+ax.axhline(0, color="black", linewidth=1)
+ax.set(xlabel="Validation rows: MD's AUC-RC over SR's", ylabel="Test rows: HUQ-MD against SR")
+ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+ax.legend(loc="lower right")
+show(
+    figure,
+    alt="A point for each record. The large gains all lie left of the line at 1.",
+    caption=f"Each of {len(everything)} records is a point. Left of the upright line the rule says "
+    "to use HUQ; below the level line HUQ was better.",
+)
+
+# %% Count the outcomes tags=["hide-input"]
+advice = everything["advised"].map({True: "use HUQ", False: "expect little"}).rename("advice")
+change = (100 * everything["change"]).groupby(advice)
+outcomes = {"records": change.size(), "mean change (%)": change.mean(), "best": change.min()}
+table(pd.DataFrame(outcomes | {"worst": change.max()}))
+
+advised, rest = everything[everything["advised"]], everything[~everything["advised"]]
+if len(advised) and len(rest):
+    usual = advised["data set"].mode()[0]
+    say(f"""
+        Where the rule says to use HUQ, it gained in {(advised["change"] < 0).sum()} of
+        {len(advised)} records. Elsewhere it gained over 5% in {(rest["change"] < -0.05).sum()} of
+        {len(rest)}. But {(advised["data set"] == usual).sum()} of the advised records are on
+        {usual}, so **the evidence is one data set against the others**, and the rule is a first
+        guess. Little is at stake: HUQ never lost more than {everything["change"].max():.1%}.
+    """)
+    claim(advised["change"].mean() < -0.05 < rest["change"].mean(), "The rule finds the gains.")
+    claim((advised["data set"] == usual).mean() > 0.7, "One set has most of the advised records.")
+
+# %% [markdown]
+# ## Take-aways
+#
+# - HUQ helps once MD is about as good as SR, which takes training. Before that it copies SR.
+# - Over-confidence is not enough. What counts is whether the softmax has lost its *order*.
+# - Choose the epoch on validation rows before you add a second score. It can gain more.
+# - Compare MD with SR on your validation rows. If MD wins, use HUQ.
+#
+# Next: [one data set at a time](dataset_paradetox.ipynb).
+#
+# ## Exercises
+#
+# **1.** Would the share of confident errors make a better rule? Advise HUQ where it is over a half
+# on the validation rows.
+
+# %% tags=["solution"]
+sure = everything["confident"] > 0.5
+gained = everything["change"] < -0.05
+right = {"confident": (sure == gained).sum(), "ours": (everything["advised"] == gained).sum()}
+say(f"""
+    Call a gain of over 5% a success. This rule is right about {right["confident"]} of
+    {len(everything)} records, and the chapter's about {right["ours"]}. It advises HUQ for
+    {(sure & ~gained).sum()} records that gain less, and misses {(gained & ~sure).sum()} that do.
+""")
+
+# %% [markdown]
+# **2.** Dividing the logits by 5, or *temperature scaling*, removes the over-confidence. Does it
+# mend SR's AUC-RC?
+
+# %% tags=["solution"]
+for name, e in last.items():
+    cooled = [1 - softmax(one.logits() / 5, axis=1).max(axis=1) for one in e]
+    say(f"**{name}:** SR's AUC-RC changes by {e.compare(cooled, 'SR', relative=True):+.1%}.")
+say("""
+    With two classes it cannot: every row keeps its place. With more, as on ImplicitHate, the third
+    logit gets a say and some rows change places. That qualifies the chapter: there, over-confidence
+    can cost a little order too, and so simple a repair may gain as much as HUQ.
+""")
