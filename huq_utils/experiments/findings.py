@@ -42,7 +42,9 @@ def describe_caveats(experiment: Experiment) -> str:
         notes.append("> The sample is our own, model-labelled comments: a demo, not a result.")
     recall = mean_by_class(experiment, ~errors)
     if len(missed := recall[recall < _HARDLY_LEARNED]):
-        shares = listed(f"{share:.0%} of *{name}*" for name, share in missed.items())
+        shares = listed(
+            f"{share:.0%} of the rows labelled *{name}*" for name, share in missed.items()
+        )
         notes.append(f"**The model has hardly learned some classes.** It is right on {shares}.")
     if errors.mean() > _HARDER * (held_out := experiment.errors("validation").mean()):
         notes.append(

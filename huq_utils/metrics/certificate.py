@@ -83,9 +83,13 @@ class Certificate:
         ]
         for name, (target, lowest) in asked.items():
             if (shown := rounded_up_share(lowest)) >= 1:
-                return " ".join(filter(None, [*sentences, f"No {name} can be: {_NONE[name]}."]))
+                return " ".join(
+                    filter(None, [*sentences, f"No {name} can be certified: {_NONE[name]}."])
+                )
             if lowest > target:
-                sentences.append(f"The lowest {name} that can be is {shown:g} ({_percent(shown)}).")
+                sentences.append(
+                    f"The lowest {name} that can be certified is {shown:g} ({_percent(shown)})."
+                )
         return " ".join(filter(None, [*sentences, self._advice()]))
 
     def _groups_in_the_way(self) -> str:

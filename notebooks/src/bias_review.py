@@ -43,8 +43,9 @@ say(describe_missing(records, profile, dataset=dataset))
 #
 # $$\text{risk}_S = \frac{\text{errors in } S \cap A}{|S \cap A|}.$$
 #
-# The [probes](bias_models.ipynb) suit this well. In the templates, every identity stands in the
-# same sentences, so any difference is the model's doing.
+# The *probes*, [test sets built to show one behaviour](bias_models.ipynb#the-test-sets), suit this
+# well. In the templates, every identity stands in the same sentences, so any difference is the
+# model's doing.
 
 # %%
 shown = ReviewCase(load_experiment(dataset, profile, records=records), probe, review)

@@ -132,7 +132,7 @@ claim(all(gaps[f"HUQ-{b}", b].mean.high < 0 for b in BASES), "Each hybrid beats 
 # %% [markdown]
 # ### Each hybrid against SR, and against both
 #
-# A hybrid beats both its bases where its interval lies below zero in this table and in the last.
+# A hybrid beats both its bases where its interval lies below zero in this table and the one before.
 # We add "only just" where an interval ends within 0.5% of zero: another seed could undo such a win.
 
 # %% Set each hybrid against SR tags=["hide-input"]

@@ -102,7 +102,8 @@ show(
 )
 
 # %% [markdown]
-# The same for each set's first seed. The target is 2/3 of its error rate, to one digit.
+# The same for each set's first seed. The target is 2/3 of its error rate, to one digit. Each row
+# draws its own samples, so it can differ by a few points from the figures above and below.
 
 # %% tags=["hide-input"]
 models = {title: seeds[0] for title, seeds in load_experiments(profile, records=records).items()}

@@ -138,7 +138,8 @@ claim((paper["f1"] > 0.5).equals(paper["share"] > 0.5), "High F1 follows size.")
 # ROC-AUC has a trap too. The network was *fitted* to the training rows, so their features differ
 # from those of any new row. Setting validation against test rows avoids that: the network has seen
 # neither. With it we can ask the paper's question again. The gain is that of HUQ-DDU on its better
-# base, as in Table 4. These intervals are the usual normal approximations.
+# base, as in Table 4, so here a positive number is better: the data sets' pages give the same
+# change with the opposite sign. These intervals are the usual normal approximations.
 
 # %% Set shift beside gain tags=["hide-input"]
 answer = {
@@ -216,7 +217,8 @@ for title, e in sets.items():
 # ## Ethics
 #
 # **The reviewer is not an oracle.** A risk-coverage curve assumes that a deferred row is then
-# decided rightly. We defer the rows on which [raters disagree](datasets.ipynb).
+# decided rightly. Yet on hard rows
+# [raters themselves disagree](datasets.ipynb#when-the-raters-disagree).
 #
 # **Confidence is not fairness.** A model that has learned a prejudice from its labels will be sure
 # of it. Such rows score low and reach nobody, as the paper's authors warn too. Check a random

@@ -138,8 +138,8 @@ show(plot_risk_coverage(curves), alt="Risk against coverage, for both sets.", ca
 shift = moderator.shift_check().update(rows).result()
 say(
     f"At any threshold, the shares of calibration and new rows accepted differ by at most "
-    f"{100 * shift.gap:.0f} points. With so many rows the check passes up to "
-    f"{100 * shift.allowed:.0f}, and cannot see a smaller shift. {shift.explain()}"
+    f"{100 * shift.gap:.0f} points. With this number of rows the check passes a gap of up to "
+    f"{100 * shift.allowed:.0f} points, and cannot see a smaller shift. {shift.explain()}"
 )
 
 # %% [markdown]
@@ -153,7 +153,7 @@ say(
 if len(checked):
     toxicity = ["--score", rows.attrs["columns"][f"p_{positive}".casefold()], "--text", text]
     page = ["--html", "chapter/audit.html"]
-    huq("audit", "chapter/decisions.csv", *labels, *toxicity, *page, paragraphs=3)
+    huq("audit", "chapter/decisions.csv", *labels, *toxicity, *page, paragraphs=2)
 
 # %% [markdown]
 # `audit.html` has the whole of it. On Colab, download what you need from the Files pane before the

@@ -67,9 +67,10 @@ claim(risk[3] > risk[5] < risk[-1], "Risk falls after the fourth row, then rises
 # ## A real curve
 #
 # Plotting every $r_k$ against its coverage gives the **risk-coverage curve**. We take the test
-# predictions of a fine-tuned transformer from its *run record*, a file of per-row outputs that
-# ships with the package. The score is the simplest there is, the **softmax response** (SR): one
-# minus the probability of the predicted class.
+# predictions of MiniLM, a small transformer that we fine-tuned, by default on ToxiGen: toxic and
+# harmless statements about minority groups. They come from its *run record*, a file of per-row
+# outputs that ships with the package. The score is the simplest there is, the **softmax response**
+# (SR): one minus the probability of the predicted class.
 #
 # Two imaginary scores frame it. *Random* knows nothing: all rows tie. The *oracle* knows which
 # predictions are wrong, and puts them last.

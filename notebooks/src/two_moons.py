@@ -147,7 +147,7 @@ regions = {f"β = {huq.beta:g}, γ = {huq.gamma:g}": huq.region(*bases) for huq 
 alt = "Left, thin cores of the moons are familiar. Right, all of them are, and the seam ambiguous."
 show(maps.region_maps(grid, regions, points[::4]), alt=alt, caption="The regions of HUQ-MD.")
 left, right = (np.sum(names == "ambiguous") for names in regions.values())
-say(f"The ambiguous region holds {left} grid points on the left, and {right} on the right.")
+say(f"Of the grid's points, the ambiguous region holds {left} on the left, {right} on the right.")
 claim(left < 5 < right, "The ambiguous rule needs a large β.")
 
 # %% [markdown]

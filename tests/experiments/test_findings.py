@@ -44,7 +44,7 @@ def test_rows_fall_into_bands_of_agreement(shifted):
 
 def test_caveats_name_only_what_applies(shifted, toxigen):
     text = findings.describe_caveats(shifted)
-    assert "right on 0% of *toxic*" in text
+    assert "right on 0% of the rows labelled *toxic*" in text
     assert "75.0% errors against 12.5%" in text
     assert "would have 37.5%" in text
     assert "training texts" not in text

@@ -108,7 +108,7 @@ def test_a_refused_miss_names_a_rate_and_a_number_of_rows_that_succeed(risk):
 
     refused = certify(0.05)
     assert "500 calibration rows, 20 of them toxic" in refused.explain()
-    lowest = float(re.search(r"miss rate that can be is ([\d.]+)", refused.explain())[1])
+    lowest = float(re.search(r"miss rate that can be certified is ([\d.]+)", refused.explain())[1])
     assert (certify(lowest).coverage, certify(lowest - 1e-4).coverage) == (1, 0)
     assert certify(0.05, refused.rows_needed).coverage == 1
     assert certify(1e-4).rows_needed > 700_000

@@ -68,7 +68,10 @@ def test_triage_keeps_every_row_and_column_across_chunks(huq, saved, fitted, mon
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--risk", 0.001], "The lowest risk that can be is .* More labelled rows may help"),
+        (
+            ["--risk", 0.001],
+            "The lowest risk that can be certified is .* More labelled rows may help",
+        ),
         (["--risk", 2], "0.02 is 2%"),
         ([], "either --risk or --miss"),
         (["--review", 0.1, "--text", "body"], r"no column 'body'.*\['comment', 'label', 'deaf'\]"),

@@ -143,13 +143,13 @@ def _aucs_see_more(flags: dict[str, Flags]) -> Claim:
     }
     distances = [(name, gap) for name, gaps in alone.items() for gap in gaps]
     where, widest = max(distances, key=lambda one: abs(one[1].estimate), default=("", None))
-    n_worse = len({name for name, gap in distances if gap.estimate < 0})
+    worse = sorted({name for name, gap in distances if gap.estimate < 0})
     n_older = sum(len(older.keys() - newer) for newer, older in flags.values())
     caveat = (
         f"Over all cases the AUCs alone raise {len(alone)} flags, and the older metrics alone "
-        f"{n_older}. In {n_worse} of those {len(alone)} an AUC lies below the overall one. In the "
-        "rest they lie only above it, which is weak evidence of harm. With so many intervals, a "
-        "flag can also be chance."
+        f"{n_older}. Of those {len(alone)}, an AUC lies below the overall one for "
+        f"{'; '.join(worse) or 'none'}. In the rest they lie only above it, which is weak evidence "
+        "of harm. With so many intervals, a flag can also be chance."
     )
     return Claim(
         statement="The three AUCs see what the older metrics miss",
