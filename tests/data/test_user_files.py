@@ -165,6 +165,13 @@ def test_a_header_that_may_be_a_title_loses_no_row_and_says_so(opened, text):
         assert opened("a.csv", text).n_rows == 2
 
 
+def test_texts_above_a_line_that_looks_like_a_header_are_kept(opened):
+    texts = ["hello there", "hi", "like,comment,share", "no,no,no"]
+    with pytest.warns(UserWarning, match="line 1 was taken as the header"):
+        table = opened("a.csv", "\n".join(["comment", *texts]))
+    assert table.read(("comment", as_text))[1] == texts
+
+
 NESTED = [
     {"id": 1, "scores": None, "notes": []},
     {"id": 2, "scores": {"Toxicity": 0.5, "v1.2": 0.25}, "notes": [{"tags": ["x", "y"]}]},

@@ -29,6 +29,8 @@ def find_header(rows: Sequence[tuple[int, list[Any]]], needed: Sequence[str]) ->
         return next(index for index, width in enumerate(widths) if width >= usual)
     best, *others = (index for index, count in enumerate(found) if count == max(found))
     if widths[best] == 1:
+        if len(rows[best][1]) == 1:  # with no separator after it, the lines below may be its texts
+            others = [index for index in others if index == best + 1]
         return next((index for index in others if _heads_a_table(rows[index:])), best)
     if found[best] > 1:
         return best
@@ -37,26 +39,31 @@ def find_header(rows: Sequence[tuple[int, list[Any]]], needed: Sequence[str]) ->
 
 
 def may_be_a_title(rows: Sequence[tuple[int, list[Any]]], needed: Sequence[str]) -> bool:
-    """Whether a header of one name has that name again, among others, in the very next row."""
+    """Whether a header of one name has that name again below, in a row that could be a header."""
     if len(rows) < 2 or _width(rows[0][1]) > 1:
         return False
-    pieces = [piece for cell in rows[1][1] for piece in re.split("[,;\t|]", as_text(cell))]
-    return _width(pieces) > 1 and matches(pieces, needed) > 0
+    next_row, *later = (
+        [piece for cell in cells for piece in re.split("[,;\t|]", as_text(cell))]
+        for _, cells in rows[1:]
+    )
+    likely = [next_row, *(pieces for pieces in later if len(rows[0][1]) == 1 and _names(pieces))]
+    return any(_width(pieces) > 1 and matches(pieces, needed) for pieces in likely)
 
 
 def _heads_a_table(rows: Sequence[tuple[int, list[Any]]]) -> bool:
-    """Whether the first row names three or more columns, and the rows below it fit them.
-
-    Texts that were only split at their commas differ in length, and keep a space after each.
-    """
+    """Whether the first row names columns, and the rows below it fit them."""
     header, *below = (cells for _, cells in rows)
-    names = [as_text(cell) for cell in header[: _width(header)]]
     return (
-        sum(map(bool, names)) >= 3
-        and not any(name.startswith(" ") for name in names)
+        _names(header)
         and sum(_width(cells) > 1 for cells in below) > len(below) / 2
         and all(len(cells) == len(header) for cells in below)
     )
+
+
+def _names(cells: Sequence[Any]) -> bool:
+    """Whether these are three or more names. A text split at its commas keeps the spaces."""
+    names = [as_text(cell) for cell in cells[: _width(cells)]]
+    return sum(map(bool, names)) >= 3 and not any(name.startswith(" ") for name in names)
 
 
 def _width(cells: Sequence[Any]) -> int:

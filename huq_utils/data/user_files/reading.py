@@ -61,7 +61,7 @@ class UserTable:
         if self._doubtful_header:
             warnings.warn(
                 f"{self.path}: {self.unit} {self._doubtful_header} was taken as the header. If it "
-                "is a title, and the header comes next, remove the title.",
+                "is a title, and the header lies below, remove the title.",
                 stacklevel=2,
             )
 
