@@ -56,6 +56,7 @@ class Certificate:
             promises.append(f"at most {_percent(self.risk)} of the accepted rows are wrong")
         if self.miss is not None:
             promises.append(f"at most {_percent(self.miss)} of toxic rows are accepted as clean")
+        if self.n_toxic and self.observed_miss is not None:
             seen += f", and lets through {self.observed_miss:.1%} of the {self.n_toxic:,} toxic"
         within = ", overall and within every group" if self.groups else ""
         return (
@@ -81,6 +82,8 @@ class Certificate:
             + ("." if self.miss is None else f", {self.n_toxic:,} of them toxic."),
             self._groups_in_the_way(),
         ]
+        if self.weakest_rows == 0:
+            return " ".join([*sentences, "Label more rows of that group, or leave it out."])
         for name, (target, lowest) in asked.items():
             if (shown := rounded_up_share(lowest)) >= 1:
                 return " ".join(

@@ -84,7 +84,8 @@ def read_labelled(
         *([] if text is None else [(text, convert_text)]),
     )
     values = np.array(columns[: len(scores)], dtype=float).reshape(len(scores), len(numbers)).T
-    unlabelled = np.array([each is None for each in labels])
+    absent = _absent_labels(set(labels))
+    unlabelled = np.array([each in absent for each in labels])
     kept = ~unlabelled & ~np.isnan(values).any(axis=1)
     places = np.array(numbers)
     skipped = Skipped(
@@ -117,6 +118,12 @@ def _label_or_none(cell: Any) -> str | None:
         return None
     # Numbers and booleans get one spelling, whatever the file's format.
     return key if re.fullmatch("-?[0-9]+|true|false", key) else as_text(items[0])
+
+
+def _absent_labels(labels: set[str | None]) -> set[str | None]:
+    """The word None is Python's empty cell beside both of two flags, and otherwise a class."""
+    nones = {label for label in labels if label is None or label_key(label) == "none"}
+    return nones if labels - nones in ({"0", "1"}, {"false", "true"}) else {None}
 
 
 def _remembered(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,20 +41,21 @@ def fit_file(
     labels = shares_as_classes(rows.labels)
     if positive is not None:
         require_label(positive, labels)
-    _warn_of_review_queue(table)
-    classifier.fit(
-        rows.texts,
-        pd.Series(labels, name=label, dtype=object),
-        scores=pd.DataFrame(rows.scores, columns=list(scores)) if scores else None,
-        positive=positive,
-        groups=rows.groups,
-        where=lambda row: f"{rows.where(row)} of {table.path}",
-        announce=announce,
-    )
+    with _noting_warnings() as cautions:
+        _warn_of_review_queue(table)
+        classifier.fit(
+            rows.texts,
+            pd.Series(labels, name=label, dtype=object),
+            scores=pd.DataFrame(rows.scores, columns=list(scores)) if scores else None,
+            positive=positive,
+            groups=rows.groups,
+            where=lambda row: f"{rows.where(row)} of {table.path}",
+            announce=announce,
+        )
     if groups and classifier.positive_ is None:
         warnings.warn("Name the toxic class with --positive to get AUCs by identity.", stacklevel=2)
     inputs = ["--score", ",".join(scores)] * bool(scores) + ["--text", str(text)] * bool(text)
-    report = FitReport(classifier, len(rows), str(rows.skipped or ""), out, inputs)
+    report = FitReport(classifier, len(rows), str(rows.skipped or ""), out, inputs, cautions)
     page = report.html(f"Classifier fitted on {table.path.name}")
     classifier.save(out, force=force, report=page, notes={"rows_left_out": rows.skipped.as_dict()})
     return report.facts() | {"Result": " ".join(report.summary()), "Next": report.command()}
@@ -113,6 +115,22 @@ def triage_file(
     if (found := shift.result()).differs:
         warnings.warn(found.explain(), stacklevel=2)
     return counts
+
+
+@contextmanager
+def _noting_warnings() -> Iterator[list[str]]:
+    """Warnings are shown as ever, and also kept: a report's reader has not seen the terminal."""
+    noted: list[str] = []
+    show = warnings.showwarning
+
+    def note(message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any) -> None:
+        if category is UserWarning:
+            noted.append(str(message))
+        show(message, category, *args, **kwargs)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = note
+        yield noted
 
 
 def _warn_of_review_queue(table: UserTable) -> None:

@@ -30,6 +30,7 @@ class FitReport:
     skipped: str
     folder: Path
     inputs: list[str]
+    cautions: list[str]
 
     def summary(self) -> list[str]:
         """The answer, in a few sentences."""
@@ -96,7 +97,11 @@ class FitReport:
             above = printable(
                 as_text(fitted.classes_[1 if fitted.positive_ is None else fitted.positive_])
             )
-            facts["Cut-off"] = f"a score above {fitted.cutoff_:.4g} is predicted as {above}"
+            measure = "score" if columns and len(columns.names) == 1 else "probability"
+            digits = 12 if 0.999 < fitted.cutoff_ < 1 else 4  # four would round it to 1
+            facts["Cut-off"] = (
+                f"a {measure} above {fitted.cutoff_:.{digits}g} is predicted as {above}"
+            )
         facts |= {"Uncertainty": fitted.method_, "Rows": rows}
         opinion = fitted.scorer_ and fitted.scorer_.bases.tuners_.get("Opinion")
         if opinion and opinion.b_ == 0:
@@ -126,6 +131,7 @@ class FitReport:
             facts=self.facts(),
             template="fit_report.html",
             summary=self.summary(),
+            cautions=self.cautions,
             command=self.command(),
             meanings={name: _meaning(name) for name in audit.scores},
             has_toxic=toxic is not None,

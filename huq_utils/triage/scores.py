@@ -1,6 +1,7 @@
 """Any system's scores in the place of a network's logits, and the cut-off between two classes."""
 
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -37,8 +38,15 @@ class ScoreColumns:
             raise ValueError(
                 f"{rows.where(int(np.isnan(values).any(axis=1).argmax()))} has no score"
             )
-        spread = None if values.min() >= 0 and values.max() <= 1 + 1e-6 else 1.0
+        spread = None if _are_probabilities(values, rows.where) else 1.0
         if len(names) > 1:
+            if spread is None and np.median(np.abs(values.sum(axis=1) - 1)) > 0.1:
+                warnings.warn(
+                    f"The scores in {', '.join(names)} do not add up to 1, yet each is taken as "
+                    "one class's. If they are a multi-label system's, give only the one that "
+                    "your labels are about.",
+                    stacklevel=2,
+                )
             outputs = _class_names(names)
             by_column = {
                 label_key(name): output for name, output in zip(names, outputs, strict=True)
@@ -60,7 +68,7 @@ class ScoreColumns:
         values = scores.to_numpy()[:, self._positions(list(scores))]
         if self.spread is not None:
             values = values / self.spread
-        elif (outside := (values < 0) | (values > 1 + 1e-6)).any():
+        elif (outside := _outside(values)).any():
             raise ValueError(
                 f"{where(int(outside.any(axis=1).argmax()))} has the score {values[outside][0]:g}, "
                 "but the labelled rows' scores lay between 0 and 1. Are these from the same system?"
@@ -110,6 +118,22 @@ def tune_cutoff(margins: np.ndarray, above: np.ndarray) -> float:
     cutoffs = np.r_[values[0] - 1, (values[:-1] + values[1:]) / 2, values[-1] + 1]
     best = cutoffs[errors == errors.min()]
     return float(best[len(best) // 2])
+
+
+def _outside(values: np.ndarray) -> np.ndarray:
+    return (values < 0) | (values > 1 + 1e-6)
+
+
+def _are_probabilities(values: np.ndarray, where: Callable[[int], str]) -> bool:
+    """Raises ``ValueError`` if they are but for a code, such as -1 for a row that failed."""
+    outside = _outside(values)
+    if 0 < len(np.unique(values[outside])) <= 2 and len(np.unique(values[~outside])) > 10:
+        raise ValueError(
+            f"{where(int(outside.any(axis=1).argmax()))} has the score {values[outside][0]:g}, "
+            "among scores that look like probabilities. If it stands for no score, empty such "
+            f"cells (there are {outside.sum():,})."
+        )
+    return not outside.any()
 
 
 def _class_names(columns: Sequence[str]) -> list[str]:

@@ -132,6 +132,7 @@ def test_a_refusal_names_the_groups_that_are_short_of_rows():
     assert "within every group" in certify(0.5).explain()
     no_toxic = certify(None, miss=0.5, toxic=np.arange(1000) % 50 == 0)
     assert "'many' stands in the way, with 0 of the toxic rows" in no_toxic.explain()
+    assert no_toxic.explain().endswith("Label more rows of that group, or leave it out.")
 
 
 def test_a_group_that_the_model_fails_is_not_said_to_need_rows():

@@ -75,3 +75,10 @@ def test_two_columns_keep_their_categories_apart(read):
 def test_a_column_that_is_no_group_is_refused(read, cells, message):
     with pytest.raises(ValueError, match=message):
         read(g=cells)
+
+
+@pytest.mark.parametrize("flags", [[0, 1], [False, True]])
+def test_the_word_none_is_no_label_beside_two_flags(read, flags):
+    with pytest.warns(UserWarning, match="1 with no label"):
+        assert len(read(y=[*flags, "None"])) == 2
+    assert len(read(y=[flags[1], "None"])) == 2

@@ -194,6 +194,20 @@ def test_triage_overwrites_none_of_its_inputs(huq, rule, out):
 def test_a_review_queue_is_no_sample(huq, scored):
     scored(200).assign(decision="review").to_csv("queue.csv")
     assert "no random sample" in huq("fit", "queue.csv", *SCORES).stderr
+    assert "no random sample" in Path(SCORES[-1], "report.html").read_text("utf-8")
+
+
+def test_a_risk_also_says_how_much_toxic_content_passes(huq, scored):
+    scored(1000).to_csv("a.csv")
+    huq("fit", "a.csv", *SCORES)
+    done = huq("triage", SCORES[-1], "a.csv", "--score", "p", "--risk", 0.2, "--out", "d.csv")
+    assert re.search(r"lets through [\d.]+% of the \d+ toxic", done.stdout)
+
+
+def test_a_cut_off_near_one_is_not_rounded_to_it(huq, scored):
+    rows = scored(1000)
+    rows.assign(p=1 - 1e-6 * (1 - rows["p"])).to_csv("a.csv")
+    assert "a score above 0.999999" in huq("fit", "a.csv", *SCORES).stdout
 
 
 def test_version_1_flags_an_unreadable_text_and_says_that_it_decides_as_before(huq):

@@ -74,6 +74,17 @@ def test_repeated_texts_count_once(scored):
     assert len(fit(rows, texts=rows.index.map(str)).calibration_) == pytest.approx(140, abs=2)
 
 
+def test_a_multi_label_systems_columns_are_warned_of(scored):
+    rows = scored(500)
+    with pytest.warns(UserWarning, match="do not add up to 1"):
+        fit(rows, scores=pd.DataFrame({"spam": 0.03, "toxicity": rows["p"]}))
+
+
+def test_ratings_in_a_few_steps_are_not_taken_for_probabilities_with_a_code(scored):
+    rows = scored(500)
+    assert 0 < fit(rows, scores=np.digitize(rows["p"], [0.01, 0.03, 0.1])).cutoff_ < 3
+
+
 def test_scores_that_point_the_wrong_way_are_warned_of(scored):
     rows = scored(500)
     with pytest.warns(UserWarning, match="worse than chance.*paired"):
@@ -86,6 +97,10 @@ def test_scores_that_point_the_wrong_way_are_warned_of(scored):
         (lambda rows: fit(rows, labels=rows["toxic"].map({0: "a", 1: "b"})), "--positive"),
         (lambda rows: fit(rows, labels=rows["toxic"] + rows["deaf"]), "a column for each"),
         (lambda rows: fit(rows, scores=rows["p"].mask(rows.index == 3)), "row 3 has no score"),
+        (
+            lambda rows: fit(rows, scores=rows["p"].mask(rows.index % 100 == 3, -1)),
+            "row 3 has the score -1.*there are 5",
+        ),
         (lambda rows: fit(rows, scores=rows["p"][:9]), "9 rows of scores and 500 labels"),
         (lambda rows: fit(rows, scores=["high"] * 500), "columns of numbers"),
         (lambda rows: fit(rows).predict(scores=[0.5, 31]), "row 1 has the score 31"),
