@@ -44,7 +44,11 @@ def tasks(n_rows: int) -> dict[str, Callable[[], Any]]:
         ),
         "`auc_rc`": lambda: huq.auc_rc(first, errors),
         "`risk_coverage`": lambda: huq.risk_coverage(first, errors).aurc,
-        "`paired_bootstrap`": lambda: huq.paired_bootstrap(first, second, errors, n_resamples=500),
+        # A new seed each time, or the smaller case alone would reuse the resamples that it kept.
+        "`paired_bootstrap`": lambda: huq.paired_bootstrap(
+            first, second, errors, n_resamples=500, seed=int(rng.integers(2**31))
+        ),
+        "NumPy's stable sort": lambda: np.argsort(first, kind="stable"),
         "`certify_threshold`": lambda: huq.certify_threshold(first, errors, risk=0.2),
         "`bias_report`": lambda: huq.bias_report(labels, first, groups),
         "`pinned_auc`": lambda: huq.pinned_auc(labels, first, groups),

@@ -11,8 +11,8 @@ from huq_utils.arrays import as_errors, as_numbers, require_count, require_share
 from huq_utils.metrics.resampling import BLOCK_VALUES, draw_counts, over_seeds, row_axes, row_counts  # noqa: F401
 from huq_utils.metrics.selective import error_costs, tie_groups
 
-# A row's counts in this many resamples fill a cache line, so that fetching rows in the order of
-# their scores is about as quick for a million as for a thousand.
+# Rows are fetched in the order of their scores; with this many resamples each fetch fills a whole
+# cache line.
 _BLOCK = 32
 
 
@@ -109,7 +109,7 @@ def resampled_losses(
     if coverage is not None:
         require_share(coverage, "coverage")
     rankings = [_Ranking(*pair) for pair in zip(scores, errors, strict=True)]
-    blocks = row_counts(len(scores[0]), n_resamples, seed, _BLOCK)
+    blocks = (b.astype(np.int32) for b in row_counts(len(scores[0]), n_resamples, seed, _BLOCK))
     return np.hstack([[one.loss(counts, coverage) for one in rankings] for counts in blocks])
 
 
@@ -195,7 +195,7 @@ class _Ranking:
 
     def loss(self, counts: np.ndarray, coverage: float | None) -> np.ndarray:
         """One value for each column of ``counts``, which is rows x resamples."""
-        n_rows, counts = len(counts), counts.astype(np.int32)
+        n_rows = len(counts)
         errors = self.errors @ counts
         sizes = errors + self.right_tied @ counts if self.right_tied.nnz else errors
         ends = (self.right_before @ counts + sizes).cumsum(axis=0)
