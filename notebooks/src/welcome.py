@@ -12,7 +12,7 @@
 
 # %% tags=["hide-cell", "parameters"]
 dataset = "paradetox"  # for the slider
-review = 0.05  # the share of rows that people can check
+review = 0.2  # the share of rows that people can check
 profile = "laptop"
 records = ""  # a folder of your own run records; empty for the shipped ones
 
@@ -21,7 +21,7 @@ import numpy as np
 
 from huq_utils import load_experiment
 from huq_utils.experiments import compare_sets, describe_missing, gains_over_sr, load_experiments
-from huq_utils.notebook import claim, say, show, slider
+from huq_utils.notebook import claim, listed, say, show, slider
 from huq_utils.plots import plot_errors_caught, plot_gains, use_book_style
 
 use_book_style()
@@ -29,7 +29,7 @@ gains = gains_over_sr(records, profile)
 show(
     plot_gains(gains),
     alt="A row for each of our experiments, with HUQ's change on SR. Those on ParaDetox lie well "
-    "left of zero, BERT on ToxiGen a little left, and the others at zero. The published figures "
+    "left of zero, BERT on ToxiGen a little left, and the others at zero. Most published figures "
     "lie further left.",
     caption="Where HUQ gains on the plain softmax, and where it does not. AUC-RC, the paper's "
     "measure, is lower when the errors are the rows trusted least. Lines are 95% intervals. Each "
@@ -60,12 +60,15 @@ if rest:
            ({over_md.mean:+.0%} against MD, over all sets).
     """)
     claim(not rest.better and over_md.mean.high < 0, "Elsewhere HUQ ties SR, and beats MD.")
-if bert := gains.get("BERT, as in the paper", {}).get("ToxiGen"):
-    say(f"""
-        3. **With the paper's own model and recipe, its gain comes out again** on ToxiGen, a set of
-           implied hate: {bert.change:+.1%}, where the paper has {bert.published:+.1%}.
-    """)
-    claim(bert.change.low < bert.published < bert.change.high < 0, "BERT gives the paper's gain.")
+if berts := gains.get("BERT, as in the paper", {}):
+    found = [
+        f"{gain.change:+.1%} on {title} (published: {gain.published:+.1%}; seeds of ours: "
+        f"{len(gain.experiment)})"
+        for title, gain in berts.items()
+        if gain.published is not None
+    ]
+    say(f"3. **With the paper's own model and recipe, HUQ gains too:** {listed(found)}.")
+    claim(all(gain.change.estimate < 0 for gain in berts.values()), "HUQ gains with BERT.")
 say(describe_missing(records, "paper-bert"))
 
 # %% [markdown]
@@ -74,18 +77,27 @@ say(describe_missing(records, "paper-bert"))
 # We also found [a score that gains more](better_scores.ipynb), at a price in fairness.
 #
 # ## What a queue for review does
+#
+# With a small budget the scores do much alike. They part where little may get through, since HUQ's
+# gain lies among the rows that the softmax trusts most.
 
 # %% Draw the errors caught tags=["hide-input"]
 runs = load_experiment(dataset, profile, records=records)
+if runs.title in berts:
+    runs = berts[runs.title].experiment
 curves, frames, captions = runs.curves(["SR", "MD", "HUQ-MD"]), {}, {}
-for budget in sorted({0.01, 0.02, 0.05, 0.1, 0.2, 0.3, review}):
+for budget in sorted({0.02, 0.05, 0.1, 0.2, 0.3, 0.5, review}):
     caught = {m: np.mean([one.errors_caught(budget) for one in curves[m]]) for m in curves}
-    ax = plot_errors_caught(curves, budget=max(0.35, review))
+    ax = plot_errors_caught(curves, budget=max(0.6, review))
+    ax.set_yscale("function", functions=(lambda y: -(np.abs(1 - y) ** 0.5), lambda y: 1 - y**2))
+    ax.set(ylim=(0, 1), yticks=[0, 0.5, 0.75, 0.9, 0.97, 1])
+    ax.yaxis.set_major_formatter("{x:.0%}")
     ax.axvline(budget, color="black", linewidth=0.8)
     frames[key := f"{100 * budget:g}%"] = ax.figure
     captions[key] = f"""Reviewing the {key} of rows that HUQ-MD trusts least catches
         **{caught["HUQ-MD"]:.0%} of the model's errors**. SR alone catches {caught["SR"]:.0%}, MD
-        alone {caught["MD"]:.0%}, and a random choice {key}. {runs.describe()}."""
+        alone {caught["MD"]:.0%}, and a random choice {key}. The axis is stretched near
+        100%, where the scores differ. {runs.describe()}."""
 slider(
     frames,
     label="Rows that people can check",
@@ -94,6 +106,8 @@ slider(
     "HUQ-MD all rise far above the line of a random choice.",
     caption=captions,
 )
+if np.isclose(runs.compare("HUQ-MD", "MD").estimate, 0):
+    say("Here the tuning gave all the weight to MD, so HUQ-MD's line hides MD's.")
 
 # %% [markdown]
 # > **Content warning.** The data sets behind these results hold abusive and hateful language. None

@@ -69,7 +69,8 @@ show(
     figure,
     alt="For each run, AUC-RC of SR, MD and HUQ-MD against the epoch, and HUQ-MD's change on SR.",
     caption="Bands are 95% intervals over test rows and seeds. Those on the right are paired, so "
-    f"judge a difference there. {'; '.join(run.describe() for run in runs.values())}.",
+    "judge a difference there. Where HUQ is tuned to be one of its bases, its line hides that one. "
+    f"{'; '.join(run.describe() for run in runs.values())}.",
 )
 say(describe_missing(records, "laptop-epochs", "paper-bert"))
 
@@ -84,14 +85,20 @@ if one_seed := [name for name, run in runs.items() if len(run) == 1]:
     say(f"With one seed, the intervals leave out the luck of training: {'; '.join(one_seed)}.")
 
 # %% [markdown]
-# What changes most is MD. It starts well behind SR, and then draws level or passes it: training
-# pulls each class into a tight cluster, and only then is a row far from both clusters remarkable.
-# HUQ follows the better of the two. Move the slider to see the curves behind these areas.
+# The two sets tell different stories. **On ImplicitHate**, MD starts far behind SR and only draws
+# level, so HUQ has little to add. **On ParaDetox**, MD soon leads and then holds steady, while SR
+# jumps from one checkpoint to the next. HUQ follows the better of the two, so its gain there is
+# whatever SR happens to lose when training stops. The slider shows the curves behind these areas.
 
 # %% Check that reading tags=["hide-cell"]
 for name, run in runs.items():
-    early, late = (steps[name][n].compare("MD", "SR", relative=True) for n in (1, run.epochs))
-    claim(late.low < 0 < early.low, f"MD starts behind SR, and catches up: {name}.")
+    areas = pd.DataFrame({n: e.summary(["SR", "MD"])["mean"] for n, e in steps[name].items()}).T
+    ratio, later = areas["MD"] / areas["SR"], areas.iloc[1:]
+    if run.dataset == "implicit_hate":
+        claim(ratio.iloc[0] > 1.2 and abs(ratio.iloc[-1] - 1) < 0.1, f"MD draws level: {name}.")
+    if run.dataset == "paradetox":
+        claim(later["MD"].mean() < later["SR"].mean(), f"MD leads: {name}.")
+        claim(later["MD"].std() < later["SR"].std(), f"MD is the steadier: {name}.")
 
 # %% Draw the curves of each checkpoint tags=["hide-input"]
 frames, longest = {}, max(run.epochs for run in runs.values())
@@ -102,6 +109,7 @@ for epoch in sorted({*(n for n in (1, 2, 3, 5, 7, 10) if n < longest), longest})
         # Most of an accurate model's curve lies close to zero, and a square root lifts it.
         ax.set_yscale("function", functions=(lambda risk: np.abs(risk) ** 0.5, np.square))
         ax.set(ylim=(0, 1.5 * last[name].errors().mean()), xlabel="Coverage", ylabel="Risk")
+        ax.legend(loc="upper left")
         ax.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:.3g}%")
 slider(
     frames,
@@ -152,15 +160,38 @@ final = {name: (ends[name].iloc[-1], gains[name][run.epochs]) for name, run in r
 if idle := [name for name, (sure, gain) in final.items() if sure > 0.4 and gain.low > -0.05]:
     sure, gain = final[idle[0]]
     say(f"""
-        **Training does make the softmax over-confident, but that alone gives HUQ nothing to
+        **Training does make the softmax over-confident, but that alone gives HUQ little to
         repair.** For {idle[0]}, {sure:.0%} of the errors end above {confidence:.0%},
         and HUQ's change is still only {gain:+.1%}. AUC-RC reads the *order* of the
-        rows, and a softmax can be far too sure of them all and keep its order. HUQ gains only where
-        MD finds errors among the rows that SR trusts most.
+        rows, and a softmax can be far too sure of them all and keep its order.
     """)
 claim(bool(idle), "Some model is over-confident, and gains under 5% from HUQ.")
 
 # %% [markdown]
+# ### A few errors at the very top
+#
+# What hurts is an error that is trusted *more than the right answers*. AUC-RC adds up the error
+# rate at every coverage, so of $n$ rows the $k$-th most trusted costs about $\ln(n/k)$ if it is
+# wrong. Here are the errors among the half of the test rows that each score trusts most, after the
+# last epoch.
+
+
+# %%
+def in_trusted_half(curve, n_rows):
+    return n_rows * curve.error_rate * (1 - curve.errors_caught(0.5))
+
+
+trusted = {name: {} for name in last}
+for name, e in last.items():
+    for method, seeds in e.curves(METHODS).items():
+        trusted[name][method] = np.mean([in_trusted_half(c, e.errors().shape[1]) for c in seeds])
+table(pd.DataFrame(trusted).T.rename_axis("errors in the trusted half"))
+
+# %% [markdown]
+# On ImplicitHate there are so many that no single one matters. On ParaDetox there are a handful,
+# and one of them near the top can cost as much as dozens further down. That is why HUQ's gain can
+# be large there, and also why it is so uncertain: it rests on a few rows.
+#
 # ### Is it only rounding?
 #
 # The authors compute SR from probabilities in float32, which has about seven digits. Rows with a
@@ -224,8 +255,16 @@ table(pd.DataFrame(rows).T.rename_axis(["run", "with SR"]))
 for name in runs:
     gap = change_in_words(against_huq[name, "stopped early"], "the last epoch with HUQ")
     say(f"**{name}.** Stopped early, plain SR is {gap}.")
+    if runs[name].dataset == "implicit_hate":
+        claim(against_huq[name, "stopped early"].high < 0, f"Stopping early wins: {name}.")
+    if runs[name].dataset == "paradetox":
+        claim(against_huq[name, "stopped early"].estimate > 0, f"HUQ stays ahead: {name}.")
 
 # %% [markdown]
+# So the answer depends on the set. On ImplicitHate long training does harm that HUQ does not undo,
+# and stopping early is the better cure. On ParaDetox the estimates favour HUQ, within wide
+# intervals. SR's ups and downs there come from a few rows, and so are hard to foresee.
+#
 # ## Advice for your own model
 #
 # You have validation rows, and no test rows to spare. HUQ can gain only if MD knows something that
@@ -282,8 +321,9 @@ if len(advised) and len(rest):
 # %% [markdown]
 # ## Take-aways
 #
-# - HUQ helps once MD is about as good as SR, which takes training. Before that it copies SR.
-# - Over-confidence is not enough. What counts is whether the softmax has lost its *order*.
+# - HUQ helps when a model is nearly always right, and the softmax ranks a few of its errors among
+#   its surest rows. MD is steadier there, and HUQ follows it.
+# - Over-confidence alone is not the cause. What counts is the *order* of the rows.
 # - Choose the epoch on validation rows before you add a second score. It can gain more.
 # - Compare MD with SR on your validation rows. If MD wins, use HUQ.
 #
