@@ -249,7 +249,7 @@ for title, change in compare_sets(bert, "HUQ-Opinion", "HUQ-MD").items():
         ({len(bert[title])} seed{"s" * (len(bert[title]) > 1)}).{small}
     """)
 helped = [title for title in gains.better if title not in [*bert, "Twitter"]]
-say(f"BERT was not run on {listed(helped)}, where the small network gains most." if helped else "")
+say(f"BERT was not run on {listed(helped)}, where it helps the small network." if helped else "")
 
 # %% [markdown]
 # ## What a sceptic would ask for

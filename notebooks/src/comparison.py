@@ -202,6 +202,15 @@ if ("BERT", "ToxiGen") in repeats and "ToxiGen" in sets:
     gain = repeats["BERT", "ToxiGen"].compare("HUQ-MD", "SR", relative=True)
     claim(gain.high < 0, "With BERT on ToxiGen, HUQ-MD is better than SR.")
     claim(gain.estimate < gaps["HUQ-MD", "SR"]["ToxiGen"].low, "BERT's gain is the larger.")
+if e := repeats.get(("BERT", "ParaDetox")):
+    say("""
+        On ParaDetox our gain is large, though short of the published one. The luck of training is
+        enough to explain that: SR and HUQ-MD each lie within two published deviations, and SR's is
+        nearly a quarter of its mean.
+    """)
+    gain, theirs = e.compare("HUQ-MD", "SR", relative=True), e.published("BERT")["auc_rc"]
+    claim(0.5 < gain.estimate / (theirs["HUQ-MD"] / theirs["SR"] - 1) < 1, "Most of it is found.")
+    claim(reproduction.deviations(e, "BERT")[["SR", "HUQ-MD"]].abs().max() < 2, "Both are near.")
 
 # %% [markdown]
 # ## Deep ensembles
@@ -322,7 +331,8 @@ say(f"""
 # %% [markdown]
 # ## Take-aways
 #
-# - With the paper's model and recipe, on ToxiGen, its gain on SR comes out again.
+# - With the paper's model and recipe, its gain on SR comes out again on ToxiGen, and most of it
+#   on ParaDetox.
 # - With our small, briefly trained model, HUQ's large gains are over an epistemic score used alone.
 #   Over plain SR most are small, and smaller than the paper's.
 # - It costs almost nothing, so the reason to use it is that you need not know in advance which
