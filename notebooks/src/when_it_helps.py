@@ -88,7 +88,8 @@ if one_seed := [name for name, run in runs.items() if len(run) == 1]:
 # The two sets tell different stories. **On ImplicitHate**, MD starts far behind SR and only draws
 # level, so HUQ has little to add. **On ParaDetox**, MD soon leads and then holds steady, while SR
 # jumps from one checkpoint to the next. HUQ follows the better of the two, so its gain there is
-# whatever SR happens to lose when training stops. The slider shows the curves behind these areas.
+# whatever SR happens to lose when training stops. On neither set does the gain grow steadily with
+# training, as our explanation would have it. The slider shows the curves behind these areas.
 
 # %% Check that reading tags=["hide-cell"]
 for name, run in runs.items():
@@ -313,7 +314,7 @@ if len(advised) and len(rest):
         {len(advised)} records. Elsewhere it gained over 5% in {(rest["change"] < -0.05).sum()} of
         {len(rest)}. But {(advised["data set"] == usual).sum()} of the advised records are on
         {usual}, so **the evidence is one data set against the others**, and the rule is a first
-        guess. Little is at stake: HUQ never lost more than {everything["change"].max():.1%}.
+        guess. Little is at stake: no record loses more than {everything["change"].max():.1%}.
     """)
     claim(advised["change"].mean() < -0.05 < rest["change"].mean(), "The rule finds the gains.")
     claim((advised["data set"] == usual).mean() > 0.7, "One set has most of the advised records.")
