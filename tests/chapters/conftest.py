@@ -12,8 +12,8 @@ def run_chapter(tmp_path, monkeypatch):
     """Run a page's cells in this process with other parameters, and return what it says."""
     said = []
 
-    def caption_only(figure, *, caption, **_):
-        said.append(caption)
+    def caption_only(figure, *, caption, start=None, **_):
+        said.append(caption if isinstance(caption, str) else caption[start])
         plt.close("all")
 
     plt.switch_backend("agg")

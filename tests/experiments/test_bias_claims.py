@@ -57,7 +57,8 @@ def test_a_case_is_for_the_aucs_only_if_they_alone_flag_an_identity():
     )
     assert list(claim.cases.values()) == ["held", "did not hold", "inconclusive"]
     assert (claim.figure, claim.measure[-10:]) == (high[0], "b on alone")
-    assert "raise 2 flags, and the older metrics alone 2. In 1 of those" in claim.caveat
+    assert "raise 2 flags, and the older metrics alone 2." in claim.caveat
+    assert "below the overall one for a on alone. In the rest" in claim.caveat
 
 
 def test_missing_models_leave_their_claims_not_run(regression):
