@@ -59,7 +59,9 @@ def tune(
     try:
         import optuna
     except ModuleNotFoundError:
-        raise RuntimeError("Tuning needs Optuna: pip install optuna") from None
+        raise RuntimeError(
+            "Tuning needs Optuna, which the package's [train] extra brings: pip install optuna"
+        ) from None
     space = {name: values for name, values in SEARCH_SPACE.items() if name not in fixed}
     if run.settings.selective_coverage is None:
         space.pop("selective_penalty", None)
