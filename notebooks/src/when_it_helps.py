@@ -6,7 +6,9 @@
 #
 # We test one explanation: *training makes the softmax over-confident, and HUQ repairs that*. If so,
 # a model that is stopped early might not need HUQ at all, a question that the paper does not ask.
-# After this chapter you can check your own model from its validation rows. Allow 25 minutes.
+# **We find that over-confidence is not enough.** HUQ gains where a model is nearly always right, and
+# the softmax ranks a few of its errors among its surest rows. After this chapter you can check your
+# own model from its validation rows. Allow 25 minutes.
 #
 # As before, SR is one minus the top probability, MD a distance from the training rows, and HUQ-MD
 # their hybrid. AUC-RC is lower when the errors are the rows trusted least.
@@ -88,8 +90,8 @@ if one_seed := [name for name, run in runs.items() if len(run) == 1]:
 # The two sets tell different stories. **On ImplicitHate**, MD starts far behind SR and only draws
 # level, so HUQ has little to add. **On ParaDetox**, MD soon leads and then holds steady, while SR
 # jumps from one checkpoint to the next. HUQ follows the better of the two, so its gain there is
-# whatever SR happens to lose when training stops. On neither set does the gain grow steadily with
-# training, as our explanation would have it. The slider shows the curves behind these areas.
+# whatever SR happens to lose when training stops. Our explanation expects the gain to grow with
+# training, and on neither set does it do so steadily. The slider shows the curves of each epoch.
 
 # %% Check that reading tags=["hide-cell"]
 for name, run in runs.items():
