@@ -6,9 +6,9 @@
 #
 # We test one explanation: *training makes the softmax over-confident, and HUQ repairs that*. If so,
 # a model that is stopped early might not need HUQ at all, a question that the paper does not ask.
-# **We find that over-confidence is not enough.** HUQ gains where a model is nearly always right, and
-# the softmax ranks a few of its errors among its surest rows. After this chapter you can check your
-# own model from its validation rows. Allow 25 minutes.
+# **We find that over-confidence is not enough.** HUQ gains where a model is nearly always right,
+# and the softmax ranks a few of its errors among its surest rows. After this chapter you can check
+# your own model from its validation rows. Allow 25 minutes.
 #
 # As before, SR is one minus the top probability, MD a distance from the training rows, and HUQ-MD
 # their hybrid. AUC-RC is lower when the errors are the rows trusted least.
