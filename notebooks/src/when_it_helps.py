@@ -267,6 +267,8 @@ for name in runs:
 # So the answer depends on the set. On ImplicitHate long training does harm that HUQ does not undo,
 # and stopping early is the better cure. On ParaDetox the estimates favour HUQ, within wide
 # intervals. SR's ups and downs there come from a few rows, and so are hard to foresee.
+# They differ as much between seeds: seed 0 is SR's worst of
+# [the short runs on ParaDetox](comparison.ipynb), so alone it flatters HUQ.
 #
 # ## Advice for your own model
 #
@@ -297,7 +299,7 @@ ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 ax.legend(loc="lower right")
 show(
     figure,
-    alt="A point for each record. The large gains all lie left of the line at 1.",
+    alt="A point for each record. Most large gains lie left of the line at 1.",
     caption=f"Each of {len(everything)} records is a point. Left of the upright line the rule says "
     "to use HUQ; below the level line HUQ was better.",
 )
