@@ -30,7 +30,7 @@ def like_for_like_table() -> str:
         theirs = runs.published("BERT").loc[METHODS]
         cells = [f"{row.auc_rc:.1f} ± {row.std:.1f}" for row in theirs.itertuples()]
         change = runs.compare("HUQ-MD", "SR", relative=True)
-        their_change = theirs["auc_rc"]["HUQ-MD"] / theirs["auc_rc"]["SR"] - 1
+        their_change = runs.published_change("HUQ-MD", "SR")
         seeds = f"{len(runs)} seed{'s' * (len(runs) > 1)}"
         rows.append([f"{title}, ours ({seeds})", *ours, f"{change:+.1%}"])
         rows.append([f"{title}, published", *cells, f"{their_change:+.1%}"])

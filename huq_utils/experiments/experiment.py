@@ -137,6 +137,11 @@ class Experiment(tuple[Record, ...]):
         rows = published_for(self[0])
         return rows[rows["model"] == model].set_index("method")[["auc_rc", "std", "accuracy"]]
 
+    def published_change(self, method: str, baseline: str, model: str = "BERT") -> float | None:
+        """The paper's counterpart of ``compare(..., relative=True)``; None for other test rows."""
+        theirs = self.published(model)["auc_rc"]
+        return float(theirs[method] / theirs[baseline] - 1) if len(theirs) else None
+
     def interval(self, method: Method) -> Interval:
         """One method's mean AUC-RC, with its 95% interval. To compare two, use ``compare``."""
         losses = seed_losses(self._array(method, "test"), self.errors())

@@ -39,8 +39,8 @@ def gains_over_sr(
         for title, runs in load_experiments(
             name, records=records, required=name == profile
         ).items():
-            theirs = runs.published("ELECTRA" if name == "paper-electra" else "BERT")["auc_rc"]
-            published = theirs["HUQ-MD"] / theirs["SR"] - 1 if len(theirs) else None
+            model = "ELECTRA" if name == "paper-electra" else "BERT"
+            published = runs.published_change("HUQ-MD", "SR", model)
             label = f"{title}, {runs.epochs} epochs" if "long" in group else title
             # Two profiles with the same epochs train the same models.
             groups.setdefault(group, {}).setdefault(

@@ -179,7 +179,7 @@ for (name, title), e in repeats.items():
     columns["deviations apart"] = apart.map("{:+z.1f}".format)
     table(pd.DataFrame(columns).loc[["SR", *BASES, *hybrids]].rename_axis(f"{name}, {title}"))
     over_sr, over_md = (e.compare("HUQ-MD", other, relative=True) for other in ("SR", "MD"))
-    their_gap = theirs["auc_rc"]["HUQ-MD"] / theirs["auc_rc"] - 1
+    their_gap = {other: e.published_change("HUQ-MD", other, name) for other in ("SR", "MD")}
     small = change_in_words(gaps["HUQ-MD", "SR"][title], "SR") if title in sets else "not run"
     say(f"""
         {e.describe()}. Accuracy is {1 - e.errors().mean():.1%}, where the authors' runs have

@@ -10,10 +10,11 @@ from huq_utils.experiments import (
     confident_errors,
     float32_sr,
     gains_over_sr,
+    load_scored_epochs,
     method_score,
     stop_early,
 )
-from huq_utils.experiments.record import SHIPPED_RECORDS
+from huq_utils.experiments.record import SHIPPED_RECORDS, RecordError, write_record
 from huq_utils.plots.gains import plot_gains
 
 ONE = SHIPPED_RECORDS / "toxigen.paper-bert.seed0.parquet"
@@ -53,6 +54,24 @@ def test_float32_ties_rows_that_logits_keep_apart(record_with):
     assert 0 < exact[0] < exact[1]
     assert float32_sr(record) == pytest.approx([0, 0, *exact[2:]], abs=1e-7, rel=1e-6)
     assert float32_sr(record)[0] == float32_sr(record)[1]
+
+
+def test_scored_epochs_are_named_by_set_and_model_and_if_need_be_profile(record_with, tmp_path):
+    record = record_with(outputs(GOOD), outputs(GOOD))
+
+    def names_after_adding(**changes):
+        run = replace(record.run, **changes)
+        write_record(replace(record, run=run), tmp_path / f"{run.name}.parquet")
+        return {name: runs.seeds for name, runs in load_scored_epochs(tmp_path).items()}
+
+    with pytest.raises(RecordError, match="ran with score_epochs"):
+        names_after_adding(seed=7, settings=replace(record.run.settings, score_epochs=False))
+    assert names_after_adding(seed=0) == {"ToxiGen, BERT": [0]}
+    assert names_after_adding(seed=1) == {"ToxiGen, BERT": [0, 1]}
+    assert names_after_adding(profile="mine") == {
+        "ToxiGen, BERT (mine)": [0],
+        "ToxiGen, BERT (paper-bert)": [0, 1],
+    }
 
 
 def test_the_epoch_is_chosen_on_validation_rows_alone(record_with):

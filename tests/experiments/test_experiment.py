@@ -126,3 +126,9 @@ def test_sets_are_loaded_by_title_and_compared_as_shares():
 @pytest.mark.parametrize(("module", "name"), [("grid", "attempt"), ("run", "run_cache")])
 def test_released_modules_import_from_where_they_were(module, name):
     assert callable(getattr(importlib.import_module(f"huq_utils.experiments.{module}"), name))
+
+
+def test_the_published_change_is_given_only_for_the_papers_test_rows():
+    toxigen = load_experiment("toxigen")
+    assert toxigen.published_change("HUQ-MD", "MD") == pytest.approx(74.33 / 74.49 - 1, abs=2e-4)
+    assert load_experiment("jigsaw_sample").published_change("HUQ-MD", "SR") is None
