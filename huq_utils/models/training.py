@@ -72,7 +72,9 @@ def fine_tune(
     balanced = len(classes) / (np.count_nonzero(counts) * np.maximum(counts, 1))
     weights = torch.tensor(balanced if class_weights else np.ones(len(counts))).float().to(target)
     optimizer = _adamw(model, weight_decay, target)
-    precision = half_precision(target) if mixed_precision else None
+    # The first DeBERTa masks its attention with float32's lowest number, too low for 16 bits.
+    halve = mixed_precision and model.encoder.config.model_type != "deberta"
+    precision = half_precision(target) if halve else None
     scaler = torch.amp.GradScaler(target.type, enabled=precision == torch.float16)
 
     saved = None

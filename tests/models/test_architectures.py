@@ -16,10 +16,12 @@ from huq_utils.models import (
     FinishedClassifier,
     TextClassifier,
     check_model,
+    fine_tune,
     load_encoder,
     load_model,
     read_head,
     save_model,
+    training,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore:The classifier")
@@ -227,3 +229,13 @@ def test_a_network_saved_without_its_unknown_token_still_finds_it(folder, tmp_pa
     del network["unk_token"], network["output"]
     (tmp_path / "network.json").write_text(json.dumps(network))
     assert load_model(tmp_path).unreadable(["a b", "🥰🥰🎉"]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("kind", LIMITS)
+def test_each_trains_where_the_device_offers_16_bits(folder, monkeypatch, kind, half):
+    monkeypatch.setattr(training, "half_precision", lambda device: half)
+    model = TextClassifier(load_encoder(folder(kind)), 2, max_length=16)
+    labels = [label == LABELS[0] for label in LABELS[:8]]
+    (epoch,) = fine_tune(model, TEXTS[:8], labels, epochs=1, device="cpu", progress=False)
+    assert 0 < epoch["loss"] < 5
