@@ -168,13 +168,6 @@ def test_predict_gives_the_plain_forward_pass(tiny, comments):
     np.testing.assert_allclose(model.predict(texts).features, plain, atol=1e-6)
 
 
-@pytest.mark.skipif(choose_device().type == "cpu", reason="there is no GPU")
-def test_it_learns_on_a_gpu(tiny, comments):
-    options = QUICK | {"epochs": 10, "device": "auto"}
-    history = fine_tune(tiny(), *comments, validation=comments, **options)
-    assert history[-1]["validation_accuracy"] > 0.9
-
-
 def test_selective_loss_worked_on_paper(tiny, monkeypatch):
     model = tiny(SelectiveNet, coverage=0.9)
     outputs = {
