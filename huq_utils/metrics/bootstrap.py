@@ -215,4 +215,5 @@ def _keeping_sign(number: float, spec: str) -> str:
     text = format(number, spec)
     if float(text.rstrip("%").replace(",", "")) != 0:
         return text
-    return f"{100 * number:+.1g}%" if text.endswith("%") else f"{number:+.1g}"
+    unit, scale = ("%", 100) if text.endswith("%") else ("", 1)
+    return np.format_float_positional(scale * number, 1, fractional=False, sign=True) + unit
