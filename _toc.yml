@@ -15,6 +15,7 @@ parts:
       - file: notebooks/datasets
       - file: notebooks/fine_tuning
       - file: notebooks/when_it_helps
+      - file: notebooks/like_for_like
       - file: notebooks/dataset_paradetox
       - file: notebooks/dataset_toxigen
       - file: notebooks/dataset_jigsaw

@@ -35,6 +35,10 @@ class Hybrid:
         huq, (epistemic, aleatoric) = HUQ(**{"ranks": self.ranks} | options), self.validation
         return huq.fit(epistemic[rows], aleatoric[rows], self.validation_errors[rows])
 
+    def in_hindsight(self) -> HUQ:
+        """HUQ tuned on the test rows: about the most that tuning can gain, and no result."""
+        return HUQ(ranks=self.ranks).fit(self.test[0], self.test[1], self.errors)
+
     def with_ranks(self, ranks: str) -> HUQ:
         """HUQ tuned for that rank mode."""
         return self.varied() if ranks == self.ranks else self.retuned(ranks=ranks)

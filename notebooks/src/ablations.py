@@ -303,7 +303,8 @@ if rows:
 # - Tune α. On no set did the familiar and ambiguous regions clearly improve on a plain mix of
 #   ranks, though most sets are too close to call.
 # - SR and entropy do about equally well. So do the two rank modes, unless the test rows are
-#   shifted, but only reference ranks allow [a guarantee](guarantee.ipynb).
+#   shifted or [come from a second model](like_for_like.ipynb#why-not-on-implicithate). Only
+#   reference ranks allow [a guarantee](guarantee.ipynb).
 # - Compare scores at the training length that you will use. It can matter as much as the score.
 # - Count validation *errors*, not rows, and aim for fifty or more.
 #

@@ -22,13 +22,13 @@ from scipy.special import logit, softmax
 
 from huq_utils import auc_rc
 from huq_utils.experiments import compare_sets, describe_missing, ensemble_of, load_experiments
-from huq_utils.experiments.claims import BASES, in_full, reproduction, results, rivals
+from huq_utils.experiments.claims import BASES, in_full, results, rivals
 from huq_utils.experiments.diagnostics import added_time, cpu_seconds
 from huq_utils.experiments.published import published_means
-from huq_utils.experiments.summaries import changes_table, means_table, with_deviations
+from huq_utils.experiments.summaries import changes_table, means_table
 from huq_utils.experiments.variants import Hybrid
 from huq_utils.metrics.wording import change_in_words
-from huq_utils.notebook import claim, link, listed, say, show, spread, table
+from huq_utils.notebook import claim, listed, say, show, spread, table
 from huq_utils.plots import panels, plot_auc_rc, plot_changes, use_book_style
 
 use_book_style()
@@ -158,61 +158,9 @@ if "ParaDetox" in sets and len(sets) > 1:
     claim(all(rest[h].estimate > gaps[h, "SR"].mean.estimate for h in hybrids), "ParaDetox leads.")
 
 # %% [markdown]
-# ## Like for like
+# These small gains belong to the small model and its recipe, and not to our code: with the paper's
+# BERT, the same code [finds most of the published ones](like_for_like.ipynb).
 #
-# Are our small gains the fault of a small model, or of our code? The paper's smallest experiments
-# are within a CPU's reach with nothing scaled down: BERT-base, with the published settings and
-# procedure. That is: tune HUQ with a model fitted on 80% of the rows, train again on all of them,
-# and rank within the test batch. Two things differ, for speed: batches hold texts of like length,
-# and training multiplies in 16 bits where the processor can. We also leave out
-# [two rules that only the authors' code has](scorecard.ipynb#paper-code-and-this-book).
-#
-# Each table ends with our mean less the published one, in published deviations. The paired
-# difference below it is the stricter test. With so few seeds its interval is somewhat too narrow,
-# and with one seed it leaves out the luck of training.
-
-# %% Set the paper's recipe beside its figures tags=["hide-input"]
-repeats = reproduction.like_for_like(records)
-for (name, title), e in repeats.items():
-    theirs, apart = e.published(name), reproduction.deviations(e, name)
-    columns = {"ours": with_deviations(e.summary()), "published": with_deviations(theirs)}
-    columns["deviations apart"] = apart.map("{:+z.1f}".format)
-    table(pd.DataFrame(columns).loc[["SR", *BASES, *hybrids]].rename_axis(f"{name}, {title}"))
-    over_sr, over_md = (e.compare("HUQ-MD", other, relative=True) for other in ("SR", "MD"))
-    their_gap = {other: e.published_change("HUQ-MD", other, name) for other in ("SR", "MD")}
-    small = change_in_words(gaps["HUQ-MD", "SR"][title], "SR") if title in sets else "not run"
-    say(f"""
-        {e.describe()}. Accuracy is {1 - e.errors().mean():.1%}, where the authors' runs have
-        {theirs["accuracy"].max():.1%}. **HUQ-MD is {change_in_words(over_sr, "SR")}**, where the
-        paper has {their_gap["SR"]:+.1%}. It is {change_in_words(over_md, "MD")}, where the paper
-        has {their_gap["MD"]:+.1%}. With {model} on these rows, HUQ-MD is {small}.
-    """)
-
-# %% Give the verdicts tags=["hide-input"]
-say(describe_missing(records, "paper-bert"))
-for verdict in reproduction.reproductions(repeats):
-    say(in_full(verdict))
-if ("BERT", "ToxiGen") in repeats and "ToxiGen" in sets:
-    say(f"""
-        So on ToxiGen this code finds the paper's gain when it runs the paper's recipe, and the
-        scaled-down recipe finds less. That does not say which part matters: the model, its settings
-        and the second training all changed together.
-        {link("When does HUQ help?", "when_it_helps")} follows one of them, the length of training.
-    """)
-    gain = repeats["BERT", "ToxiGen"].compare("HUQ-MD", "SR", relative=True)
-    claim(gain.high < 0, "With BERT on ToxiGen, HUQ-MD is better than SR.")
-    claim(gain.estimate < gaps["HUQ-MD", "SR"]["ToxiGen"].low, "BERT's gain is the larger.")
-if e := repeats.get(("BERT", "ParaDetox")):
-    say("""
-        On ParaDetox our gain is large, though short of the published one. The luck of training is
-        enough to explain that: SR and HUQ-MD each lie within two published deviations, and SR's is
-        nearly a quarter of its mean.
-    """)
-    gain, theirs = e.compare("HUQ-MD", "SR", relative=True), e.published("BERT")["auc_rc"]
-    claim(0.5 < gain.estimate / (theirs["HUQ-MD"] / theirs["SR"] - 1) < 1, "Most of it is found.")
-    claim(reproduction.deviations(e, "BERT")[["SR", "HUQ-MD"]].abs().max() < 2, "Both are near.")
-
-# %% [markdown]
 # ## Deep ensembles
 #
 # The usual gold standard is to train $M$ models and average their probabilities (Lakshminarayanan
@@ -331,8 +279,6 @@ say(f"""
 # %% [markdown]
 # ## Take-aways
 #
-# - With the paper's model and recipe, its gain on SR comes out again on ToxiGen, and most of it
-#   on ParaDetox.
 # - With our small, briefly trained model, HUQ's large gains are over an epistemic score used alone.
 #   Over plain SR most are small, and smaller than the paper's.
 # - It costs almost nothing, so the reason to use it is that you need not know in advance which

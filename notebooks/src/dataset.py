@@ -157,7 +157,7 @@ say(f"""
 #
 # A small model with short training need not behave like the paper's.
 # [When does HUQ help?](when_it_helps.ipynb) looks into that. The profile `paper-bert` repeats the
-# authors' own model and settings, which takes hours for each seed on a CPU.
+# authors' own model and settings, and [Like for like](like_for_like.ipynb) gathers its results.
 
 # %% Show the runs of the paper's BERT, if there are any tags=["hide-input"]
 if bert := load_records(records, dataset=dataset, profile="paper-bert", required=False):

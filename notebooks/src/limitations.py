@@ -203,7 +203,7 @@ for title, e in sets.items():
 #   which parameter matters, how much validation data it needs, what it costs.
 # - **It cannot show** that a published number is wrong. A claim that fails here may hold for
 #   ELECTRA, which we did not run. Only a run with the paper's own model and settings is like for
-#   like, and we ran [only a small part](comparison.ipynb#like-for-like) of its sixteen experiments.
+#   like. We ran [six of its sixteen experiments](like_for_like.ipynb), with at most half its seeds.
 # - **Short training can favour the softmax.**
 #   [Trained for as long as the paper's](ablations.ipynb#training-length), the same model has a much
 #   stronger MD on ImplicitHate. [When does HUQ help?](when_it_helps.ipynb) looks closer.

@@ -37,7 +37,7 @@ card["The bias paper"] = list(bias_claims(bias_dataset, records=records).values(
 totals = Counter(one.verdict for group in card.values() for one in group)
 say(f"""
     Of {totals.total()} claims, **{totals["held"]} held, {totals["did not hold"]} did not hold,
-    {totals["inconclusive"]} are inconclusive and {totals["not run"]} were not run.**
+    {totals["inconclusive"]} stayed inconclusive and {totals["not run"]} went untested.**
 """)
 tallies = {heading: {one.statement: one.tally for one in group} for heading, group in card.items()}
 show(

@@ -19,8 +19,14 @@ records = ""  # a folder of your own run records; empty for the shipped ones
 # %% Draw the findings tags=["hide-input"]
 import numpy as np
 
-from huq_utils import load_experiment
-from huq_utils.experiments import compare_sets, describe_missing, gains_over_sr, load_experiments
+from huq_utils import load_experiment, load_records
+from huq_utils.experiments import (
+    advice_table,
+    compare_sets,
+    describe_missing,
+    gains_over_sr,
+    load_experiments,
+)
 from huq_utils.notebook import claim, listed, say, show, slider
 from huq_utils.plots import plot_errors_caught, plot_gains, use_book_style
 
@@ -28,9 +34,9 @@ use_book_style()
 gains = gains_over_sr(records, profile)
 show(
     plot_gains(gains),
-    alt="A row for each of our experiments, with HUQ's change on SR. Those on ParaDetox lie well "
-    "left of zero, BERT on ToxiGen a little left, and the others at zero. Most published figures "
-    "lie further left.",
+    alt="A row for each of our experiments, with HUQ's change on SR. With BERT, ParaDetox, 20 "
+    "Newsgroups, SST-5 and ToxiGen lie left of zero, near the published figures; Twitter and "
+    "ImplicitHate lie at zero. With MiniLM all but ParaDetox lie at zero.",
     caption="Where HUQ gains on the plain softmax, and where it does not. AUC-RC, the paper's "
     "measure, is lower when the errors are the rows trusted least. Lines are 95% intervals. Each "
     "row is a data set; MiniLM is a fifth the size of the paper's BERT. Diamonds are BERT's "
@@ -41,40 +47,46 @@ show(
 # ## What we found
 
 # %% Put the findings in words tags=["hide-input"]
+berts = gains.get("BERT, as in the paper", {})
+won = {title: gain.change for title, gain in berts.items() if gain.change.high < 0}
+missed = [
+    f"{title} ({gain.change.estimate:+.1%}; published: {gain.published:+.1%})"
+    for title, gain in berts.items()
+    if title not in won and gain.published is not None and gain.published < gain.change.low
+]
+if berts:
+    sizes = [f"{-won[t].estimate:.0%} on {t}" for t in sorted(won, key=lambda t: won[t].estimate)]
+    but = f", **but the published gain does not come out** on {listed(missed)}" if missed else ""
+    say(f"""
+        1. **With the paper's own model and recipe, most of its gains come out again:** HUQ lowers
+           AUC-RC by {listed(sizes, empty="no clear amount")}{but}.
+    """)
+    claim(len(won) > len(missed), "Most published gains come out again.")
+
 sets = load_experiments(profile, records=records)
 over_sr, over_md = (compare_sets(sets, "HUQ-MD", base) for base in ("SR", "MD"))
-rest = over_sr.without("ParaDetox")
-easy = [g.change for group in gains.values() for name, g in group.items() if "ParaDetox" in name]
-if easy:
-    sizes, clear = [-change.estimate for change in easy], sum(c.high < 0 for c in easy)
+if rest := over_sr.without("ParaDetox"):
     say(f"""
-        1. **HUQ gains most where a model is nearly always right, and sure of its few mistakes:** on
-           ParaDetox, which sets toxic sentences against their polite rewrites, it lowers AUC-RC by
-           {min(sizes):.0%} to {max(sizes):.0%}, clearly so in {clear} of {len(easy)} experiments.
-    """)
-    claim(all(min(sizes) > -gap.estimate for gap in rest.values()), "HUQ gains most on ParaDetox.")
-if rest:
-    say(f"""
-        2. **Elsewhere the plain softmax is hard to beat:** on the {len(rest)} other sets the small
-           model's change is {rest.mean:+.1%}, though HUQ is far safer than the distance alone
-           ({over_md.mean:+.0%} against MD, over all sets).
+        2. **With a small, briefly trained model the plain softmax is hard to beat:** on the
+           {len(rest)} sets other than ParaDetox HUQ's change is {rest.mean:+.1%}, though it is far
+           safer than the distance alone ({over_md.mean.estimate:+.0%} against MD, over all sets).
     """)
     claim(not rest.better and over_md.mean.high < 0, "Elsewhere HUQ ties SR, and beats MD.")
-if berts := gains.get("BERT, as in the paper", {}):
-    found = [
-        f"{gain.change:+.1%} on {title} (published: {gain.published:+.1%}; seeds of ours: "
-        f"{len(gain.experiment)})"
-        for title, gain in berts.items()
-        if gain.published is not None
-    ]
-    say(f"3. **With the paper's own model and recipe, HUQ gains too:** {listed(found)}.")
-    claim(all(gain.change.estimate < 0 for gain in berts.values()), "HUQ gains with BERT.")
+
+changes = advice_table(load_records(records)).groupby("advised")["change"].mean()
+if len(changes) == 2:
+    say(f"""
+        3. **Validation rows usually tell you which case is yours:** where the distance alone beats
+           the softmax on them, HUQ's mean change on the test rows is {changes[True]:+.0%}, and
+           elsewhere {changes[False]:+.0%}.
+    """)
+    claim(changes[True] < -0.05 < changes[False], "The validation rows foretell the gain.")
 say(describe_missing(records, "paper-bert"))
 
 # %% [markdown]
-# [When does HUQ help?](when_it_helps.ipynb) looks for the cause, and gives a check for your own
-# model. A small model's results say how HUQ carries over, and do not overturn the published ones.
-# We also found [a score that gains more](better_scores.ipynb), at a price in fairness.
+# [When does HUQ help?](when_it_helps.ipynb) looks for the cause of the gains, and tests that check.
+# [Like for like](like_for_like.ipynb) sets our BERT beside the paper's, and asks why one gain is
+# missing. We also found [a score that gains more](better_scores.ipynb), at a price in fairness.
 #
 # ## What a queue for review does
 #
@@ -121,8 +133,8 @@ if np.isclose(runs.compare("HUQ-MD", "MD").estimate, 0):
 #   [the two uncertainties](aleatoric_epistemic.ipynb), [HUQ step by step](huq_step_by_step.ipynb)
 #   and [two moons](two_moons.ipynb).
 # - **To see the evidence**, start with [the scorecard](scorecard.ipynb) of the papers' claims, then
-#   [when HUQ helps](when_it_helps.ipynb), [the overall comparison](comparison.ipynb) and
-#   [the limitations](limitations.ipynb).
+#   [when HUQ helps](when_it_helps.ipynb), [our BERT beside the paper's](like_for_like.ipynb),
+#   [the overall comparison](comparison.ipynb) and [the limitations](limitations.ipynb).
 # - **To study identity bias**, the subject of a second paper (Khan, 2023), read
 #   [the metrics](bias_metrics.ipynb), [two models compared](bias_models.ipynb) and
 #   [who gets sent to review](bias_review.ipynb).

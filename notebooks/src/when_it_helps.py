@@ -6,9 +6,10 @@
 #
 # We test one explanation: *training makes the softmax over-confident, and HUQ repairs that*. If so,
 # a model that is stopped early might not need HUQ at all, a question that the paper does not ask.
-# **We find that over-confidence is not enough.** HUQ gains where a model is nearly always right,
-# and the softmax ranks a few of its errors among its surest rows. After this chapter you can check
-# your own model from its validation rows. Allow 25 minutes.
+# **We find that over-confidence does not decide it.** A model can be far too sure and gain nothing,
+# or make no error at 99% confidence and gain much. The large gains come where MD alone orders the
+# rows better than SR. After this chapter you can check that for your own model, on its validation
+# rows. Allow 25 minutes.
 #
 # As before, SR is one minus the top probability, MD a distance from the training rows, and HUQ-MD
 # their hybrid. AUC-RC is lower when the errors are the rows trusted least.
@@ -48,8 +49,8 @@ use_book_style()
 # These runs scored their validation and test rows after every *epoch*, or pass over the training
 # rows. The model as it stands after an epoch is a *checkpoint*. For each checkpoint MD is fitted
 # again, and HUQ is tuned again on the validation rows. All are fitted on 80% of the training rows;
-# the paper's recipe for BERT then trains once more on all of them, which gives the figures of
-# [the comparison](comparison.ipynb#like-for-like).
+# the paper's recipe for BERT then trains a second model on all of them, whose figures are on
+# the first page and in [the next chapter](like_for_like.ipynb).
 
 # %%
 runs = load_scored_epochs(records)
@@ -74,7 +75,7 @@ show(
     "judge a difference there. Where HUQ is tuned to be one of its bases, its line hides that one. "
     f"{'; '.join(run.describe() for run in runs.values())}.",
 )
-say(describe_missing(records, "laptop-epochs", "paper-bert"))
+say(describe_missing(records, "laptop-epochs"))
 
 # %% Put the result in words tags=["hide-input"]
 for name, run in runs.items():
@@ -87,21 +88,37 @@ if one_seed := [name for name, run in runs.items() if len(run) == 1]:
     say(f"With one seed, the intervals leave out the luck of training: {'; '.join(one_seed)}.")
 
 # %% [markdown]
-# The two sets tell different stories. **On ImplicitHate**, MD starts far behind SR and only draws
-# level, so HUQ has little to add. **On ParaDetox**, MD soon leads and then holds steady, while SR
-# jumps from one checkpoint to the next. HUQ follows the better of the two, so its gain there is
-# whatever SR happens to lose when training stops. Our explanation expects the gain to grow with
-# training, and on neither set does it do so steadily. The slider shows the curves of each epoch.
+# The two sets tell different stories. **On ImplicitHate**, MD starts far behind SR and at best
+# draws level, so HUQ has little to add. **On ParaDetox**, MD soon leads and then holds steady,
+# while SR has bad spells. HUQ follows the better of the two, so its gain there is whatever SR
+# happens to lose when training stops. Our explanation expects the gain to grow with training. On
+# ParaDetox it does the opposite: it peaks in the first half of training, and then shrinks.
 
 # %% Check that reading tags=["hide-cell"]
 for name, run in runs.items():
     areas = pd.DataFrame({n: e.summary(["SR", "MD"])["mean"] for n, e in steps[name].items()}).T
     ratio, later = areas["MD"] / areas["SR"], areas.iloc[1:]
     if run.dataset == "implicit_hate":
-        claim(ratio.iloc[0] > 1.2 and abs(ratio.iloc[-1] - 1) < 0.1, f"MD draws level: {name}.")
+        claim(ratio.iloc[0] > 1.2 and abs(ratio.iloc[-1] - 1) < 0.1, f"MD draws near: {name}.")
     if run.dataset == "paradetox":
         claim(later["MD"].mean() < later["SR"].mean(), f"MD leads: {name}.")
         claim(later["MD"].std() < later["SR"].std(), f"MD is the steadier: {name}.")
+        peak = min(gains[name], key=lambda epoch: gains[name][epoch].estimate)
+        claim(peak <= run.epochs / 2, f"The gain peaks early: {name}.")
+
+# %% Set the paper's second model beside the first tags=["hide-input"]
+if (name := "ParaDetox, BERT") in runs and runs[name][0].run.settings.refit:
+    first, second = (e.summary(METHODS)["mean"] for e in (last[name], runs[name]))
+    gain = runs[name].compare("HUQ-MD", "SR", relative=True).estimate
+    say(f"""
+        BERT's second model on ParaDetox shows how much hangs on SR's luck. Its SR is
+        {second["SR"]:.1f}, where the first model's ends at {first["SR"]:.1f}. HUQ-MD hardly moves
+        ({second["HUQ-MD"]:.1f} and {first["HUQ-MD"]:.1f}), so its change on SR is {gain:+.0%} in
+        place of {gains[name][runs[name].epochs].estimate:+.0%}. The slider shows the first models'
+        curves, epoch by epoch.
+    """)
+    moved = (second - first).abs()
+    claim(moved["SR"] > 3 * moved["HUQ-MD"], "The two models differ mostly in SR.")
 
 # %% Draw the curves of each checkpoint tags=["hide-input"]
 frames, longest = {}, max(run.epochs for run in runs.values())
@@ -163,12 +180,41 @@ final = {name: (ends[name].iloc[-1], gains[name][run.epochs]) for name, run in r
 if idle := [name for name, (sure, gain) in final.items() if sure > 0.4 and gain.low > -0.05]:
     sure, gain = final[idle[0]]
     say(f"""
-        **Training does make the softmax over-confident, but that alone gives HUQ little to
+        **Training can make the softmax over-confident, but that alone gives HUQ little to
         repair.** For {idle[0]}, {sure:.0%} of the errors end above {confidence:.0%},
         and HUQ's change is still only {gain:+.1%}. AUC-RC reads the *order* of the
         rows, and a softmax can be far too sure of them all and keep its order.
     """)
 claim(bool(idle), "Some model is over-confident, and gains under 5% from HUQ.")
+
+# %% [markdown]
+# Nor does HUQ *need* confident errors. Here is the paper's BERT, trained to the end, on every set
+# where we ran it.
+
+# %% Set confidence beside gain, for each set tags=["hide-input"]
+berts, rows = load_experiments("paper-bert", records=records, required=False), {}
+for title, e in berts.items():
+    rows[title] = {
+        "accuracy (%)": 100 * (1 - e.errors().mean()),
+        "confident errors (%)": 100 * np.mean([confident_errors(r, "test", confidence) for r in e]),
+        "MD against SR (%)": 100 * e.compare("MD", "SR", relative=True).estimate,
+        "HUQ-MD against SR (%)": 100 * e.compare("HUQ-MD", "SR", relative=True).estimate,
+    }
+if rows:
+    by_set = pd.DataFrame(rows).T.sort_values("HUQ-MD against SR (%)")
+    table(by_set.rename_axis("BERT"))
+    _, sure, md_change, huq_change = (by_set[column] for column in by_set)
+    large, modest = huq_change < -5, sure < 1
+    say(f"""
+        HUQ gains over 5% on {listed(by_set.index[large], empty="no set")}. Confident errors fit our
+        explanation on {listed(by_set.index[large & (sure > 50)], empty="none of these")}, where
+        they are the majority, but not on {listed(by_set.index[large & modest], empty="the rest")},
+        where there are next to none. What the large gains share is that MD alone is ahead of SR.
+    """)
+    claim((large & modest).any(), "HUQ can gain much with next to no confident errors.")
+    claim((large == (md_change < 0)).all(), "The large gains are where MD is ahead of SR.")
+else:
+    say("These records hold no run of the paper's BERT.")
 
 # %% [markdown]
 # ### A few errors at the very top
@@ -262,13 +308,14 @@ for name in runs:
         claim(against_huq[name, "stopped early"].high < 0, f"Stopping early wins: {name}.")
     if runs[name].dataset == "paradetox":
         claim(against_huq[name, "stopped early"].estimate > 0, f"HUQ stays ahead: {name}.")
+        if gap := against_huq.get((name, "a short run")):
+            claim(gap.verdict == "inconclusive", f"A short run ties it: {name}.")
 
 # %% [markdown]
 # So the answer depends on the set. On ImplicitHate long training does harm that HUQ does not undo,
-# and stopping early is the better cure. On ParaDetox the estimates favour HUQ, within wide
-# intervals. SR's ups and downs there come from a few rows, and so are hard to foresee.
-# They differ as much between seeds: seed 0 is SR's worst of
-# [the short runs on ParaDetox](comparison.ipynb), so alone it flatters HUQ.
+# and stopping early is the better cure. On ParaDetox the estimates favour HUQ over an early
+# checkpoint, within wide intervals, and a short run cannot be told from a long one with HUQ.
+# SR's ups and downs there come from a few rows, and so are hard to foresee.
 #
 # ## Advice for your own model
 #
@@ -313,26 +360,28 @@ table(pd.DataFrame(outcomes | {"worst": change.max()}))
 advised, rest = everything[everything["advised"]], everything[~everything["advised"]]
 if len(advised) and len(rest):
     usual = advised["data set"].mode()[0]
+    others = advised[advised["data set"] != usual]
     say(f"""
         Where the rule says to use HUQ, it gained in {(advised["change"] < 0).sum()} of
-        {len(advised)} records. Elsewhere it gained over 5% in {(rest["change"] < -0.05).sum()} of
-        {len(rest)}. But {(advised["data set"] == usual).sum()} of the advised records are on
-        {usual}, so **the evidence is one data set against the others**, and the rule is a first
-        guess. Little is at stake: no record loses more than {everything["change"].max():.1%}.
+        {len(advised)} records. Where it does not, HUQ gained over 5% in
+        {(rest["change"] < -0.05).sum()} of {len(rest)}. **The evidence leans on one data set:**
+        {len(advised) - len(others)} of the advised records are on {usual}. Of the other
+        {len(others)}, HUQ gained in {(others["change"] < 0).sum()}. Little is at stake if the rule
+        is wrong, since no record loses more than {everything["change"].max():.1%}.
     """)
     claim(advised["change"].mean() < -0.05 < rest["change"].mean(), "The rule finds the gains.")
-    claim((advised["data set"] == usual).mean() > 0.7, "One set has most of the advised records.")
+    claim(len(others) < len(advised) / 2, "One set has most of the advised records.")
 
 # %% [markdown]
 # ## Take-aways
 #
-# - HUQ helps when a model is nearly always right, and the softmax ranks a few of its errors among
-#   its surest rows. MD is steadier there, and HUQ follows it.
-# - Over-confidence alone is not the cause. What counts is the *order* of the rows.
+# - HUQ helps much where MD orders the rows better than SR. It helps most when a model is nearly
+#   always right, and the softmax ranks a few of its errors among its surest rows.
+# - Over-confidence is neither enough nor needed. What counts is the *order* of the rows.
 # - Choose the epoch on validation rows before you add a second score. It can gain more.
 # - Compare MD with SR on your validation rows. If MD wins, use HUQ.
 #
-# Next: [one data set at a time](dataset_paradetox.ipynb).
+# Next: [our BERT beside the paper's](like_for_like.ipynb).
 #
 # ## Exercises
 #

@@ -30,6 +30,10 @@ CASES = {
         {"records": str(SHIPPED_RECORDS / "implicit_hate.laptop-epochs.seed0.parquet")},
         {"confidence": 0.9},
     ),
+    "like_for_like": (
+        {"records": str(SHIPPED_RECORDS / "implicit_hate.paper-bert.seed0.parquet")},
+        {},
+    ),
     "dataset_toxigen": (FOLDER, {"dataset": "implicit_hate", "review": 0.1}),
     "datasets": (FOLDER, {"neighbours": 3}),
     "comparison": (FOLDER, {"reference": "ELECTRA"}),

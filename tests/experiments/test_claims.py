@@ -117,6 +117,23 @@ def test_six_of_the_published_wins_pass_welchs_test():
     assert (len(p_values), (p_values < 0.05).sum()) == (35, 6)
 
 
+def test_a_published_p_value_is_welchs_with_six_seeds():
+    # By hand from Table 1's rounded 441 ± 40 and 416 ± 18: t = 1.40, with 6.9 degrees of freedom.
+    found = results.published_p_value("BERT", "implicit_hate", "HUQ-MD", "SR")
+    assert found == pytest.approx(0.205, abs=0.015)
+
+
+def test_other_procedures_start_from_the_run_and_change_one_thing():
+    runs = Experiment(load_experiment("implicit_hate", "paper-bert")[:1])
+    found = {name: c.estimate for name, c in reproduction.other_procedures(runs).items()}
+    assert found["as run"] == runs.compare("HUQ-MD", "SR", relative=True).estimate
+    assert found["hindsight"] < found["as run"]
+
+    brief = first_seeds("toxigen", 1)  # ran with reference ranks
+    found = reproduction.other_procedures(brief)
+    assert found["reference ranks"] == found["as run"]
+
+
 def test_the_ensemble_verdict_says_where_the_contest_is_uneven():
     sets = {"ParaDetox": first_seeds("paradetox", 3), "SST-5": first_seeds("sst5", 2)}
     found = rivals.hybrid_beats_ensemble(sets)

@@ -47,6 +47,13 @@ def test_the_worst_alpha_is_chosen_on_validation_rows_with_the_rest_as_tuned(tox
     assert (worst.beta_, worst.gamma_) == (hybrid.parameters["beta"], hybrid.parameters["gamma"])
 
 
+def test_hindsight_tunes_on_the_test_rows(toxigen):
+    hybrid = Hybrid(toxigen[0])
+    huq = hybrid.in_hindsight()
+    assert hybrid.area(huq) == pytest.approx(huq.search_["auc_rc"].min())
+    assert hybrid.area(huq) < hybrid.area(hybrid.varied())
+
+
 def test_seeds_with_their_own_subsamples_see_more_together_than_alone():
     seen = seen_in_training(load_experiment("paradetox"))
     assert [seen.mean(), seen.any(axis=0).mean()] == pytest.approx([0.08, 0.27], abs=0.005)

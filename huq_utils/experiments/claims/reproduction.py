@@ -1,6 +1,6 @@
 """Whether the HUQ paper's own models and recipe give its numbers again."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import pandas as pd
 
@@ -8,7 +8,10 @@ from huq_utils.experiments.claims.claim import Claim
 from huq_utils.experiments.claims.rivals import Folder
 from huq_utils.experiments.experiment import Experiment, load_experiments
 from huq_utils.experiments.published import load_published
+from huq_utils.experiments.variants import Hybrid, hybrid_of
+from huq_utils.metrics import Interval
 from huq_utils.metrics.verdicts import DID_NOT_HOLD, HELD
+from huq_utils.uncertainty import HUQ
 
 _METHODS = ["SR", "HUQ-MD"]
 _MOST_DEVIATIONS = 2
@@ -31,6 +34,21 @@ def deviations(experiment: Experiment, model: str) -> pd.Series:
     ours = experiment.summary()["mean"]
     theirs = experiment.published(model).reindex(ours.index)
     return ((ours - theirs["auc_rc"]) / theirs["std"]).dropna()
+
+
+def other_procedures(experiment: Experiment) -> dict[str, Interval]:
+    """HUQ-MD's change on SR as it was run, and as three other ways of tuning would have it."""
+    procedures: dict[str, Callable[[Hybrid], HUQ]] = {
+        "as run": Hybrid.varied,
+        "fallback": lambda one: one.retuned(fallback=True),
+        "reference ranks": lambda one: one.with_ranks("reference"),
+        "hindsight": Hybrid.in_hindsight,
+    }
+    hybrids = list(map(hybrid_of, experiment))
+    return {
+        name: experiment.compare([one.scores(make(one)) for one in hybrids], "SR", relative=True)
+        for name, make in procedures.items()
+    }
 
 
 def reproductions(runs: dict[tuple[str, str], Experiment]) -> list[Claim]:
@@ -65,5 +83,5 @@ def _reproduced(
         caveat="A mean counts as reproduced within two published deviations. That is a loose "
         "test, which a HUQ that only copied SR could pass too.",
         published=f"{theirs}means of six seeds (Table 1)",
-        where=("comparison", "Like for like"),
+        where=("like_for_like", "Ours beside the published figures"),
     )

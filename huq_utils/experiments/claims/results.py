@@ -35,15 +35,20 @@ def lowest_means(means: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def published_p_value(model: str, dataset: str, method: str, baseline: str) -> float:
+    """Welch's test, with six seeds, of one published mean against another."""
+    mean, std = (published_means(value=value).loc[model, dataset] for value in ("auc_rc", "std"))
+    sides = mean[method], std[method], 6, mean[baseline], std[baseline], 6
+    return float(ttest_ind_from_stats(*sides, equal_var=False).pvalue)
+
+
 def published_p_values() -> pd.Series:
-    """Welch's test, with six seeds, of each published win against the better of its two bases."""
-    means, stds, found = published_means(), published_means(value="std"), {}
+    """``published_p_value`` of each published win, against the better of its two bases."""
+    means, found = published_means(), {}
     wins = lowest_means(means).stack()
     for model, dataset, hybrid in wins.index[wins]:
-        mean, std = means.loc[model, dataset], stds.loc[model, dataset]
-        rival = mean[[hybrid.removeprefix("HUQ-"), "SR"]].idxmin()
-        sides = mean[hybrid], std[hybrid], 6, mean[rival], std[rival], 6
-        found[model, dataset, hybrid] = ttest_ind_from_stats(*sides, equal_var=False).pvalue
+        rival = means.loc[model, dataset][[hybrid.removeprefix("HUQ-"), "SR"]].idxmin()
+        found[model, dataset, hybrid] = published_p_value(model, dataset, hybrid, rival)
     return pd.Series(found)
 
 
