@@ -33,7 +33,7 @@ def like_for_like_table() -> str:
         their_change = runs.published_change("HUQ-MD", "SR")
         seeds = f"{len(runs)} seed{'s' * (len(runs) > 1)}"
         rows.append([f"{title}, ours ({seeds})", *ours, f"{change:+.1%}"])
-        rows.append([f"{title}, published", *cells, f"{their_change:+.1%}"])
+        rows.append([f"{title}, published", *cells, f"{their_change:+z.1%}"])
     return _markdown(rows)
 
 

@@ -17,6 +17,7 @@ from huq_utils.experiments.confidence import (
     confident_errors,
     float32_sr,
     load_scored_epochs,
+    overconfidence,
     stop_early,
 )
 from huq_utils.experiments.experiment import (
@@ -108,6 +109,7 @@ __all__ = [
     "mean_auc_rc",
     "method_score",
     "missing_runs",
+    "overconfidence",
     "pick_seed",
     "plan_runs",
     "published_for",

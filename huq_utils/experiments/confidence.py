@@ -22,6 +22,11 @@ def confident_errors(record: Record, split: str = "test", confidence: float = 0.
     return float(np.mean(doubts < 1 - confidence)) if len(doubts) else np.nan
 
 
+def overconfidence(record: Record, split: str = "test") -> float:
+    """The mean top probability less the accuracy. Below zero, the model is too modest."""
+    return float(record.errors(split).mean() - method_score(record, "SR", split).mean())
+
+
 def float32_sr(record: Record, split: str = "test") -> np.ndarray:
     """SR as the paper's code has it: from float32 probabilities, which round near 1 into ties."""
     return 1 - softmax(record.logits(split).astype(np.float32), axis=1).max(axis=1)

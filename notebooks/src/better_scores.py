@@ -4,10 +4,11 @@
 # **Every score so far asks one network about itself. What if we ask a second, different model?**
 #
 # This chapter goes beyond the paper. A model that only counts words is quick to train and makes
-# other mistakes than the network. Its opinion gives **HUQ-Opinion**, which finds errors better than
-# HUQ-MD. It also sends more harmless comments about identities to review, and so is not the
-# default. After this chapter you can blend two models into one score, and put a score of your own
-# to the same test. Allow 30 minutes; the code runs in about one.
+# other mistakes than the network. Its opinion gives **HUQ-Opinion**, which on average finds errors
+# better than HUQ-MD, though not with BERT on Twitter. It also sends more harmless comments about
+# identities to review, and so is not the default. After this chapter you can blend two models into
+# one score, and put a score of your own to the same test. Allow 30 minutes; the code runs in about
+# one.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -184,7 +185,7 @@ show(
 # %% tags=["hide-input"]
 clears = gains.mean.estimate <= -0.05 and gains.mean.verdict == "held" and not gains.worse
 say(f"""
-    HUQ-Opinion changes AUC-RC by **{gains.mean:+.1%}**, so it
+    With {first.model}, HUQ-Opinion changes AUC-RC by **{gains.mean:+.1%}**, so it
     **{"clears" if clears else "does not clear"} this bar**. The gain is uneven. Its interval is
     below zero on {listed(f"{t} ({gains[t].estimate:+.1%})" for t in gains.better)}, and above
     zero on {listed(gains.worse, empty="no set")}.
@@ -242,12 +243,19 @@ else:
 # %% tags=["hide-input"]
 bert = load_experiments("paper-bert", records=records, required=False)
 bert = {title: runs for title, runs in bert.items() if has_method(runs[0], "HUQ-Opinion")}
-for title, change in compare_sets(bert, "HUQ-Opinion", "HUQ-MD").items():
+with_bert = compare_sets(bert, "HUQ-Opinion", "HUQ-MD")
+for title, change in with_bert.items():
     small = f" With {first.model} it is {gains[title].estimate:+.1%}." if title in gains else ""
     say(f"""
         On {title}, HUQ-Opinion is **{in_words(change)}** HUQ-MD: {change:+.1%}
         ({len(bert[title])} seed{"s" * (len(bert[title]) > 1)}).{small}
     """)
+if with_bert.worse:
+    say(f"""
+        **With BERT it would thus fail the bar**, which allows no set where it is clearly worse:
+        it is so on {listed(with_bert.worse)}.
+    """)
+claim("Twitter" not in bert or "Twitter" in with_bert.worse, "With BERT it loses on Twitter.")
 helped = [title for title in gains.better if title not in [*bert, "Twitter"]]
 say(f"BERT was not run on {listed(helped)}, where it helps the small network." if helped else "")
 

@@ -174,13 +174,15 @@ say(describe_missing(records, "paper-bert", dataset=dataset))
 
 # %% tags=["hide-input"]
 say(f"""
+    With {experiment.model}:
+
     - {findings.describe_review(experiment, review)}
     - MD alone is {change_in_words(experiment.compare("MD", "SR", relative=True), "SR")}.
     - {findings.describe_wins(experiment)}
     - {overlap["errors"].fillna(0)["neither"]:.0%} of the errors lie outside both SR's top
       {review:.0%} and MD's. At that budget, no mix of the two is likely to send them to a person.
-    {f"- With the paper's BERT: {findings.describe_wins(bert)}" if bert else ""}
 """)
+say(f"With the paper's BERT: {findings.describe_wins(bert)}" if bert else "")
 
 # %% [markdown]
 # ## Exercises

@@ -10,9 +10,13 @@
 #
 # Nothing is scaled down here: the model is BERT-base, with the published settings. We tune HUQ with
 # a model fitted on 80% of the training rows, train a second on all of them, and rank within the
-# test batch. Two things differ, for speed: batches hold texts of like length, and training
-# multiplies in 16 bits where the hardware can. We also leave out
-# [two rules that only the authors' code has](scorecard.ipynb#paper-code-and-this-book).
+# test batch. Our runs differ from the authors' in three ways:
+#
+# - For speed, batches hold texts of like length, and training uses 16-bit numbers in place of
+#   32-bit ones where the hardware can.
+# - We split the rows as the paper says. The authors' code fits the first model on 75% of them, and
+#   the second on 90% for 20 Newsgroups.
+# - We leave out [two rules that only their code has](scorecard.ipynb#paper-code-and-this-book).
 
 # %% tags=["parameters"]
 profile = "paper-bert"  # or "paper-electra", with records of your own
@@ -58,6 +62,8 @@ show(
     "with DDU and RDE.",
 )
 say(describe_missing(records, profile))
+if not records and describe_missing(records, profile):
+    say("We started those runs, but had to stop them before they gave any result.")
 
 # %% [markdown]
 # The seeds spread widely, so the stricter test is the *paired* change in AUC-RC, as a share of the
@@ -66,12 +72,15 @@ say(describe_missing(records, profile))
 
 # %% Set our changes beside the published ones tags=["hide-input"]
 for base, changes in {"SR": over_sr, "MD": over_md}.items():
+    published = {title: e.published_change("HUQ-MD", base, model) for title, e in sets.items()}
     rows = {
         title: {"seeds": len(e), "ours": f"{changes[title]:+.1%}"}
-        | {"published": f"{e.published_change('HUQ-MD', base, model):+.1%}"}
+        | {"published": f"{published[title]:+z.1%}"}
         for title, e in sets.items()
     }
     table(pd.DataFrame(rows).T.rename_axis(f"HUQ-MD against {base}"))
+    apart = [title for title, c in changes.items() if not c.low <= published[title] <= c.high]
+    say(f"The published change lies outside our interval on {listed(apart, empty='no set')}.")
 both = [title for title in over_sr.better if title in over_md.better]
 md_wins = compare_sets(sets, "MD", "SR").better
 say(f"""
@@ -79,6 +88,7 @@ say(f"""
     better than *both* its bases on {listed(both, empty="no set")}. MD alone clearly beats SR on
     {listed(md_wins, empty="no set")}; where it does, HUQ's main part is to have chosen it.
 """)
+claim(set(both) == {"20 Newsgroups"} & sets.keys(), "Only there does HUQ-MD beat both its bases.")
 for title in md_wins:
     claim(abs(over_md[title].estimate) < 0.05, f"HUQ-MD is close to MD on {title}.")
 for title in {"ParaDetox", "20 Newsgroups", "SST-5", "ToxiGen"} & sets.keys():
@@ -87,17 +97,24 @@ for title in {"Twitter", "ImplicitHate"} & sets.keys():
     claim(over_sr[title].verdict == "inconclusive", f"HUQ-MD ties SR on {title}.")
 
 # %% [markdown]
-# Are these the same models as the authors'? Here is our accuracy beside theirs, and each mean
-# AUC-RC less the published one, in published deviations.
+# Are these the same models as the authors'? Here is our accuracy beside theirs, and how far each of
+# our mean AUC-RCs is from the published one. The unit, *sd*, is the standard deviation over the
+# authors' seeds.
 
 # %% Compare the models tags=["hide-input"]
-rows = {
-    title: {"accuracy (%)": 100 * (1 - e.errors().mean())}
-    | {"published": 100 * e.published(model)["accuracy"].max()}
-    | reproduction.deviations(e, model)[["SR", "MD", "HUQ-MD"]].map("{:+z.1f}".format).to_dict()
-    for title, e in sets.items()
+gaps = pd.DataFrame({title: reproduction.deviations(e, model) for title, e in sets.items()}).T
+accuracy = {
+    "accuracy (%)": [100 * (1 - e.errors().mean()) for e in sets.values()],
+    "published": [100 * e.published(model)["accuracy"].max() for e in sets.values()],
 }
-table(pd.DataFrame(rows).T.rename_axis(model))
+shown = gaps[["SR", "MD", "HUQ-MD"]].map("{:+z.1f}".format).add_suffix(" (sd)")
+table(pd.DataFrame(accuracy, index=list(sets)).join(shown).rename_axis(model))
+close = gaps[["SR", "HUQ-MD"]].abs().to_numpy() < 2
+say(f"""
+    Of our {close.size} means of SR and HUQ-MD, **{close.sum()} lie within two deviations** of the
+    published ones. The scorecard's verdicts below also count what we did not run: ELECTRA, and the
+    full Jigsaw and Amazon sets.
+""")
 for verdict in reproduction.reproductions(reproduction.like_for_like(records)):
     say(in_full(verdict))
 
@@ -144,9 +161,13 @@ else:
 
 # %% [markdown]
 # **Would another procedure have found it?** The table gives HUQ-MD's change on SR in four ways.
-# *Fallback* adds the authors' rule of using MD alone where it is far the better score. *Reference
-# ranks* are this book's default, in place of ranks within the test batch. *Hindsight* tunes on the
-# test rows themselves: that is no method, but shows about the most that the search could find.
+#
+# - *As run* ranks each row within the test batch, as the authors do.
+# - *Fallback* adds their rule of using MD alone where it is far the better score.
+# - *Reference ranks*, this book's default, rank a row among the validation rows. Here those were
+#   scored by the first model, so any change of scale in the second also changes the mix.
+# - *Hindsight* tunes on the test rows themselves. That is no method, but shows about the most that
+#   the search could find with ranks within the batch.
 
 # %%
 others = {title: reproduction.other_procedures(e) for title, e in sets.items()}
@@ -154,17 +175,19 @@ others = {title: reproduction.other_procedures(e) for title, e in sets.items()}
 # %% Show the other procedures tags=["hide-input"]
 rows = {
     title: {name: f"{change.estimate:+z.1%}" for name, change in changes.items()}
-    | {"published": f"{sets[title].published_change('HUQ-MD', 'SR', model):+.1%}"}
+    | {"published": f"{sets[title].published_change('HUQ-MD', 'SR', model):+z.1%}"}
     for title, changes in others.items()
 }
 table(pd.DataFrame(rows).T.rename_axis("against SR"))
 if missed:
     found, theirs = others["ImplicitHate"], missed.published(model)
     worse = [t for t, c in others.items() if c["reference ranks"].estimate > c["as run"].estimate]
-    p_value = results.published_p_value(model, missed.dataset, "HUQ-MD", "SR")
+    p = {t: results.published_p_value(model, e.dataset, "HUQ-MD", "SR") for t, e in sets.items()}
+    p_value = p["ImplicitHate"]
+    doubtful = [f"{title} (p = {p[title]:.2f})" for title in over_sr.better if p[title] > 0.05]
     say(f"""
-        - **The authors' two rules are not the cause.** The fallback changes nothing. The other
-          overrides a seed that is alone in preferring one base, and all of ours prefer SR.
+        - **The authors' two rules are not the cause.** The fallback changes nothing. By the other,
+          a seed that is alone in preferring SR or MD follows the rest; all of ours prefer SR.
         - **Tuning explains part of the gap.** Hindsight gives {found["hindsight"].estimate:+.1%},
           which is still short of the published gain.
         - **Reference ranks give {found["reference ranks"]:+.1%}.** We do not count that as a
@@ -172,8 +195,10 @@ if missed:
           worse on {listed(worse, empty="no other set")}.
         - **The published gain is itself uncertain.** It is
           {theirs["auc_rc"]["SR"] - theirs["auc_rc"]["HUQ-MD"]:.0f} in AUC-RC, where SR's deviation
-          over the authors' seeds is {theirs["std"]["SR"]:.0f}. Welch's test gives
-          p = {p_value:.2f}; a paired test might find more, but needs each seed's value.
+          over the authors' seeds is {theirs["std"]["SR"]:.0f}. By Welch's test, the seeds alone
+          would give so large a gap with probability p = {p_value:.2f}. That cuts both ways: the
+          gain on {listed(doubtful, empty="no other set")}, which does come out, is as uncertain.
+          A paired test might find more, but needs each seed's value.
     """)
     claim(found["fallback"] == found["as run"], "The fallback changes nothing on ImplicitHate.")
     their_gain = missed.published_change("HUQ-MD", "SR", model)
@@ -181,15 +206,15 @@ if missed:
     claim(p_value > 0.05, "The published gain on ImplicitHate is not significant.")
 
 # %% [markdown]
-# The likeliest cause is thus the luck of training, theirs and ours, together with a tuning that
+# One possible cause is thus the luck of training, theirs and ours, together with a tuning that
 # carries over badly between two models fitted on under 2,000 rows. We did not test whether our
-# batches of like length or 16-bit training play a part.
+# batches of like length, 16-bit training or smaller share of validation rows play a part.
 #
 # ## Take-aways
 #
 # - With the paper's model and recipe, four of its gains on SR come out again. The one on
 #   ImplicitHate does not.
-# - A hybrid that beats SR need not beat MD. Look at both.
+# - A hybrid that beats SR need not beat MD: only on 20 Newsgroups does ours clearly beat both.
 # - Set the size of a gain beside the spread over seeds, before you expect to see it again.
 #
 # Next: [one data set at a time](dataset_paradetox.ipynb).

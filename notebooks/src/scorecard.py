@@ -20,7 +20,7 @@ from collections import Counter
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from huq_utils.experiments import describe_missing, load_experiments
+from huq_utils.experiments import compare_sets, describe_missing, load_experiments
 from huq_utils.experiments.claims import huq_claims, parts, results, shift
 from huq_utils.experiments.claims.bias import bias_claims
 from huq_utils.experiments.published import published_means
@@ -87,6 +87,15 @@ def write_out(heading):
         say(f"> {one.grounds}\n>\n> Published: {one.published}. {evidence}")
 
 
+berts = load_experiments("paper-bert", records=records, required=False)
+with_bert = compare_sets(berts, "HUQ-MD", "SR")
+if with_bert:
+    say(f"""
+        These verdicts rest on {next(iter(sets.values())).model}, except where they name another
+        model. With the paper's own BERT, HUQ-MD clearly beats SR on
+        {len(with_bert.better)} of the {len(with_bert)} sets that we ran:
+        see {link("Like for like", "like_for_like")}.
+    """)
 write_out("HUQ's main claims")
 
 # %% [markdown]

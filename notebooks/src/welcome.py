@@ -23,7 +23,6 @@ from huq_utils import load_experiment, load_records
 from huq_utils.experiments import (
     advice_table,
     compare_sets,
-    describe_missing,
     gains_over_sr,
     load_experiments,
 )
@@ -37,10 +36,11 @@ show(
     alt="A row for each of our experiments, with HUQ's change on SR. With BERT, ParaDetox, 20 "
     "Newsgroups, SST-5 and ToxiGen lie left of zero, near the published figures; Twitter and "
     "ImplicitHate lie at zero. With MiniLM all but ParaDetox lie at zero.",
-    caption="Where HUQ gains on the plain softmax, and where it does not. AUC-RC, the paper's "
-    "measure, is lower when the errors are the rows trusted least. Lines are 95% intervals. Each "
-    "row is a data set; MiniLM is a fifth the size of the paper's BERT. Diamonds are BERT's "
-    "published figures, so only the rows for BERT are like for like.",
+    caption="Where HUQ gains on the plain softmax, and where it does not. AUC-RC, the area under "
+    "the risk-coverage curve, is lower when the errors are the rows trusted least. Lines are 95% "
+    "intervals, and a change is *clear* if its line misses zero. Each row is a data set. Diamonds "
+    "are the published figures for BERT, which we trained two or three times a set. MiniLM is a "
+    "model a fifth its size; *spectral norm* is a limit on one layer's weights, meant to help MD.",
 )
 
 # %% [markdown]
@@ -58,8 +58,8 @@ if berts:
     sizes = [f"{-won[t].estimate:.0%} on {t}" for t in sorted(won, key=lambda t: won[t].estimate)]
     but = f", **but the published gain does not come out** on {listed(missed)}" if missed else ""
     say(f"""
-        1. **With the paper's own model and recipe, most of its gains come out again:** HUQ lowers
-           AUC-RC by {listed(sizes, empty="no clear amount")}{but}.
+        1. **With the paper's own model and recipe, most of its gains on SR come out again:** HUQ
+           lowers AUC-RC by {listed(sizes, empty="no clear amount")}{but}.
     """)
     claim(len(won) > len(missed), "Most published gains come out again.")
 
@@ -73,20 +73,24 @@ if rest := over_sr.without("ParaDetox"):
     """)
     claim(not rest.better and over_md.mean.high < 0, "Elsewhere HUQ ties SR, and beats MD.")
 
-changes = advice_table(load_records(records)).groupby("advised")["change"].mean()
+advice = advice_table(load_records(records))
+changes = advice.groupby("advised")["change"].mean()
 if len(changes) == 2:
+    advised = advice.loc[advice["advised"], "data set"].value_counts()
     say(f"""
-        3. **Validation rows usually tell you which case is yours:** where the distance alone beats
-           the softmax on them, HUQ's mean change on the test rows is {changes[True]:+.0%}, and
+        3. **Rows held out from training hint at which case is yours:** where the distance alone
+           beats the softmax on them, HUQ's mean change on the test rows is {changes[True]:+.0%}
+           ({advised.sum()} runs, but {advised.iloc[0]} of them on {advised.index[0]}), and
            elsewhere {changes[False]:+.0%}.
     """)
     claim(changes[True] < -0.05 < changes[False], "The validation rows foretell the gain.")
-say(describe_missing(records, "paper-bert"))
 
 # %% [markdown]
 # [When does HUQ help?](when_it_helps.ipynb) looks for the cause of the gains, and tests that check.
 # [Like for like](like_for_like.ipynb) sets our BERT beside the paper's, and asks why one gain is
-# missing. We also found [a score that gains more](better_scores.ipynb), at a price in fairness.
+# missing. We did not run BERT on the paper's other two sets, Jigsaw and Amazon. Beyond the paper,
+# we found [a score that gains more on average](better_scores.ipynb). It loses with BERT on Twitter,
+# and has a price in fairness.
 #
 # ## What a queue for review does
 #

@@ -6,10 +6,9 @@
 #
 # We test one explanation: *training makes the softmax over-confident, and HUQ repairs that*. If so,
 # a model that is stopped early might not need HUQ at all, a question that the paper does not ask.
-# **We find that over-confidence does not decide it.** A model can be far too sure and gain nothing,
-# or make no error at 99% confidence and gain much. The large gains come where MD alone orders the
-# rows better than SR. After this chapter you can check that for your own model, on its validation
-# rows. Allow 25 minutes.
+# **We find that over-confidence is not enough.** A model can be far too sure and gain nothing. The
+# large gains come where MD alone, on average, orders the rows better than SR. After this chapter
+# you can check that for your own model, on its validation rows. Allow 25 minutes.
 #
 # As before, SR is one minus the top probability, MD a distance from the training rows, and HUQ-MD
 # their hybrid. AUC-RC is lower when the errors are the rows trusted least.
@@ -29,12 +28,14 @@ from huq_utils import auc_rc, load_records
 from huq_utils.experiments import (
     advice_table,
     checkpoints,
+    compare_sets,
     confident_errors,
     describe_missing,
     float32_sr,
     load_experiments,
     load_scored_epochs,
     method_score,
+    overconfidence,
     stop_early,
 )
 from huq_utils.metrics.wording import change_in_words
@@ -88,11 +89,12 @@ if one_seed := [name for name, run in runs.items() if len(run) == 1]:
     say(f"With one seed, the intervals leave out the luck of training: {'; '.join(one_seed)}.")
 
 # %% [markdown]
-# The two sets tell different stories. **On ImplicitHate**, MD starts far behind SR and at best
-# draws level, so HUQ has little to add. **On ParaDetox**, MD soon leads and then holds steady,
-# while SR has bad spells. HUQ follows the better of the two, so its gain there is whatever SR
-# happens to lose when training stops. Our explanation expects the gain to grow with training. On
-# ParaDetox it does the opposite: it peaks in the first half of training, and then shrinks.
+# The two sets tell different stories. **On ImplicitHate**, MD starts far behind SR and ends about
+# level. HUQ gains a little at some epochs on the way, and next to nothing at the last.
+# **On ParaDetox**, MD soon leads and then holds steady, while SR has bad spells. HUQ follows the
+# better of the two, so its gain there is whatever SR happens to lose when training stops. If
+# over-confidence were the cause, the gain should grow with training. On ParaDetox it does the
+# opposite: it peaks in the first half of training, and then shrinks.
 
 # %% Check that reading tags=["hide-cell"]
 for name, run in runs.items():
@@ -100,6 +102,7 @@ for name, run in runs.items():
     ratio, later = areas["MD"] / areas["SR"], areas.iloc[1:]
     if run.dataset == "implicit_hate":
         claim(ratio.iloc[0] > 1.2 and abs(ratio.iloc[-1] - 1) < 0.1, f"MD draws near: {name}.")
+        claim(abs(gains[name][run.epochs].estimate) < 0.02, f"No gain is left: {name}.")
     if run.dataset == "paradetox":
         claim(later["MD"].mean() < later["SR"].mean(), f"MD leads: {name}.")
         claim(later["MD"].std() < later["SR"].std(), f"MD is the steadier: {name}.")
@@ -109,13 +112,15 @@ for name, run in runs.items():
 # %% Set the paper's second model beside the first tags=["hide-input"]
 if (name := "ParaDetox, BERT") in runs and runs[name][0].run.settings.refit:
     first, second = (e.summary(METHODS)["mean"] for e in (last[name], runs[name]))
+    before, after = (e.results(["SR"])["auc_rc"].to_numpy() for e in (last[name], runs[name]))
     gain = runs[name].compare("HUQ-MD", "SR", relative=True).estimate
     say(f"""
-        BERT's second model on ParaDetox shows how much hangs on SR's luck. Its SR is
+        BERT's second model on ParaDetox shows how much hangs on SR. Its SR is
         {second["SR"]:.1f}, where the first model's ends at {first["SR"]:.1f}. HUQ-MD hardly moves
         ({second["HUQ-MD"]:.1f} and {first["HUQ-MD"]:.1f}), so its change on SR is {gain:+.0%} in
-        place of {gains[name][runs[name].epochs].estimate:+.0%}. The slider shows the first models'
-        curves, epoch by epoch.
+        place of {gains[name][runs[name].epochs].estimate:+.0%}. SR is the worse in the second model
+        in {(after > before).sum()} of {len(after)} seeds, so this may be more than luck; we do not
+        know why. The slider shows the first models' curves, epoch by epoch.
     """)
     moved = (second - first).abs()
     claim(moved["SR"] > 3 * moved["HUQ-MD"], "The two models differ mostly in SR.")
@@ -188,31 +193,41 @@ if idle := [name for name, (sure, gain) in final.items() if sure > 0.4 and gain.
 claim(bool(idle), "Some model is over-confident, and gains under 5% from HUQ.")
 
 # %% [markdown]
-# Nor does HUQ *need* confident errors. Here is the paper's BERT, trained to the end, on every set
-# where we ran it.
+# A cut-off at 99% misses a model that is always 95% sure and often wrong. So we also take the
+# *excess confidence*: the mean top probability less the accuracy, in percentage points. It cannot
+# exceed the error rate, so read the two together. Here is the paper's BERT, trained to the end, on
+# every set where we ran it.
 
 # %% Set confidence beside gain, for each set tags=["hide-input"]
 berts, rows = load_experiments("paper-bert", records=records, required=False), {}
+md_gains = compare_sets(berts, "MD", "SR")
 for title, e in berts.items():
     rows[title] = {
-        "accuracy (%)": 100 * (1 - e.errors().mean()),
+        "error rate (%)": 100 * e.errors().mean(),
         "confident errors (%)": 100 * np.mean([confident_errors(r, "test", confidence) for r in e]),
-        "MD against SR (%)": 100 * e.compare("MD", "SR", relative=True).estimate,
+        "excess confidence": 100 * np.mean([overconfidence(r) for r in e]),
+        "MD against SR (%)": 100 * md_gains[title].estimate,
         "HUQ-MD against SR (%)": 100 * e.compare("HUQ-MD", "SR", relative=True).estimate,
     }
 if rows:
     by_set = pd.DataFrame(rows).T.sort_values("HUQ-MD against SR (%)")
     table(by_set.rename_axis("BERT"))
-    _, sure, md_change, huq_change = (by_set[column] for column in by_set)
-    large, modest = huq_change < -5, sure < 1
+    error_rate, _, excess, md_change, huq_change = (by_set[column] for column in by_set)
+    large, share = by_set.index[huq_change < -5], excess / error_rate
+    mildest = min(large, key=share.get, default=by_set.index[0])
+    surer = by_set.index[(huq_change > -1) & (excess > excess[mildest]) & (share > share[mildest])]
+    unsure = [f"{t} ({md_gains[t]:+.0%})" for t in large if t not in md_gains.better]
     say(f"""
-        HUQ gains over 5% on {listed(by_set.index[large], empty="no set")}. Confident errors fit our
-        explanation on {listed(by_set.index[large & (sure > 50)], empty="none of these")}, where
-        they are the majority, but not on {listed(by_set.index[large & modest], empty="the rest")},
-        where there are next to none. What the large gains share is that MD alone is ahead of SR.
+        Every one of these models is too sure, so we cannot say whether HUQ would gain without
+        that. But the models on {listed(surer, empty="no set")} are further off than the one on
+        {mildest}, both in points and as a share of their error rate, and they gain nothing.
+        HUQ gains over 5% on {listed(large, empty="no set")}. What these share
+        is that MD alone is ahead of SR on the mean of the seeds. That lead is within the noise on
+        {listed(unsure, empty="none of them")}.
     """)
-    claim((large & modest).any(), "HUQ can gain much with next to no confident errors.")
-    claim((large == (md_change < 0)).all(), "The large gains are where MD is ahead of SR.")
+    claim(excess.min() > 0, "Every BERT is over-confident.")
+    claim(len(surer) > 0, "A model can be more over-confident than another, and gain less.")
+    claim(set(large) == set(by_set.index[md_change < 0]), "The large gains are where MD is ahead.")
 else:
     say("These records hold no run of the paper's BERT.")
 
@@ -366,8 +381,9 @@ if len(advised) and len(rest):
         {len(advised)} records. Where it does not, HUQ gained over 5% in
         {(rest["change"] < -0.05).sum()} of {len(rest)}. **The evidence leans on one data set:**
         {len(advised) - len(others)} of the advised records are on {usual}. Of the other
-        {len(others)}, HUQ gained in {(others["change"] < 0).sum()}. Little is at stake if the rule
-        is wrong, since no record loses more than {everything["change"].max():.1%}.
+        {len(others)}, HUQ gained in {(others["change"] < 0).sum()}. With the ranks that each run
+        used, the worst record loses {everything["change"].max():.1%}. Trust the rule less if new
+        rows will differ from your validation rows, as Twitter's test rows do.
     """)
     claim(advised["change"].mean() < -0.05 < rest["change"].mean(), "The rule finds the gains.")
     claim(len(others) < len(advised) / 2, "One set has most of the advised records.")
@@ -375,9 +391,9 @@ if len(advised) and len(rest):
 # %% [markdown]
 # ## Take-aways
 #
-# - HUQ helps much where MD orders the rows better than SR. It helps most when a model is nearly
-#   always right, and the softmax ranks a few of its errors among its surest rows.
-# - Over-confidence is neither enough nor needed. What counts is the *order* of the rows.
+# - HUQ's large gains come where MD tends to order the rows better than SR. It helps most when a
+#   model is nearly always right, and the softmax ranks a few of its errors among its surest rows.
+# - Over-confidence alone is not enough. What counts is the *order* of the rows.
 # - Choose the epoch on validation rows before you add a second score. It can gain more.
 # - Compare MD with SR on your validation rows. If MD wins, use HUQ.
 #

@@ -12,6 +12,7 @@ from huq_utils.experiments import (
     gains_over_sr,
     load_scored_epochs,
     method_score,
+    overconfidence,
     stop_early,
 )
 from huq_utils.experiments.record import SHIPPED_RECORDS, RecordError, write_record
@@ -46,6 +47,14 @@ def test_only_errors_count_as_confident(record_with):
     record = record_with(outputs([1, 1, -1, -1]), outputs([9, 9, 4.5, 4.7]))
     assert confident_errors(record) == 0.5
     assert np.isnan(confident_errors(record, "validation"))
+
+
+def test_overconfidence_is_confidence_less_accuracy(record_with):
+    # Margins of ln 3 and ln 9 are confidences of 75% and 90%.
+    all_right, half_right = np.log(3) * np.array([1, 1, -1, -1]), np.full(4, np.log(9))
+    record = record_with(outputs(all_right), outputs(half_right))
+    assert overconfidence(record) == pytest.approx(0.9 - 0.5)
+    assert overconfidence(record, "validation") == pytest.approx(0.75 - 1)
 
 
 def test_float32_ties_rows_that_logits_keep_apart(record_with):
