@@ -59,22 +59,22 @@ class Audit:
         return cls(errors, scores, bias, deferral, review, threshold, toxic, skipped)
 
     def budgets(self) -> pd.DataFrame:
-        """For each share of rows reviewed, the errors caught and the error rate among the rest.
+        """For each share of rows reviewed, the errors caught and the error rate among the rest."""
+        caught = self._caught(self.errors)
+        left = (1 - caught.fillna(1)) * self.errors.mean()
+        table = pd.DataFrame({"errors_caught": caught, "risk": left / (1 - caught.index)})
+        return table.reset_index()
 
-        ``let_through`` is the share of toxic rows that is neither flagged nor reviewed.
-        """
-        uncertainty = next(iter(self.scores.values()))
+    def let_through(self) -> pd.Series:
+        """By share of rows reviewed, the share of toxic rows neither flagged nor reviewed."""
+        if self.toxic is None or not self.toxic.any():
+            return pd.Series(np.nan, pd.Index(BUDGETS, name="review"), name="share")
+        missed = self.toxic & self.errors.astype(bool)
+        return ((1 - self._caught(missed).fillna(1)) * missed[self.toxic].mean()).rename("share")
 
-        def caught(faults: np.ndarray) -> pd.Series:
-            return pd.Series(map(risk_coverage(uncertainty, faults).errors_caught, BUDGETS))
-
-        table = pd.DataFrame({"review": BUDGETS, "errors_caught": caught(self.errors)})
-        left = (1 - table["errors_caught"].fillna(1)) * self.errors.mean()
-        table = table.assign(risk=left / (1 - table["review"]), let_through=np.nan)
-        if self.toxic is not None and self.toxic.any():
-            missed = self.toxic & self.errors.astype(bool)
-            table["let_through"] = (1 - caught(missed).fillna(1)) * missed[self.toxic].mean()
-        return table
+    def _caught(self, faults: np.ndarray) -> pd.Series:
+        curve = risk_coverage(next(iter(self.scores.values())), faults)
+        return pd.Series(map(curve.errors_caught, BUDGETS), pd.Index(BUDGETS, name="review"))
 
     def as_json(self) -> str:
         """One object, with null for what is undefined."""
@@ -93,6 +93,7 @@ class Audit:
                     interval = self.bias.interval(name)
                     found[f"{name}_interval"] = [interval.low, interval.high]
         found["budgets"] = self.budgets().to_dict("records")
+        found["let_through"] = self.let_through().reset_index().to_dict("records")
         if self.deferral is not None:
             found["deferral"] = {"review": self.review, "by_group": self.deferral.to_dict("index")}
         plain = json.loads(json.dumps(found), parse_constant=lambda _: None)

@@ -44,6 +44,7 @@ def render_report(
         audit=audit,
         curve=_curve_image(audit),
         budgets=audit.budgets().to_dict("records"),
+        let_through=audit.let_through().to_dict(),
         certificates=[certify_threshold(uncertainty, audit.errors, risk) for risk in risks],
         bias=audit.bias.by_group.to_dict("index") if audit.bias else {},
         deferral={} if audit.deferral is None else audit.deferral.to_dict("index"),

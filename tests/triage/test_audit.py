@@ -112,5 +112,10 @@ def test_a_headline_on_few_rows_has_a_warning_beside_it_and_the_figure_without_t
 def test_a_budget_shows_the_toxic_rows_that_it_lets_through(huq):
     found = json.loads(huq("audit", CASES / "clean.csv", *USUAL, "--json").stdout)
     # One toxic row of six is missed. It is the third nearest to the threshold, of twelve.
-    let_through = {row["review"]: row["let_through"] for row in found["budgets"]}
+    let_through = {row["review"]: row["share"] for row in found["let_through"]}
     assert (let_through[0.1], let_through[0.3]) == pytest.approx((1 / 6, 0))
+
+
+def test_budgets_have_the_three_columns_that_the_released_notebook_names_by_position(huq):
+    found = json.loads(huq("audit", CASES / "clean.csv", *USUAL, "--json").stdout)
+    assert {tuple(row) for row in found["budgets"]} == {("review", "errors_caught", "risk")}
