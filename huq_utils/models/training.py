@@ -42,7 +42,7 @@ def fine_tune(
     checkpoint: Path | None = None,
     progress: bool = True,
     after_epoch: Callable[[dict[str, Any]], None] = lambda epoch: None,
-    observe: Callable[[int], None] = lambda number: None,
+    observe: Callable[[int], dict[str, Any]] = lambda number: {},
 ) -> list[dict[str, Any]]:
     """Train ``model`` in place: AdamW, 10% warm-up, linear decay, gradients clipped at 1.
 
@@ -51,7 +51,8 @@ def fine_tune(
     With ``checkpoint`` the state is saved after every epoch, and the same call resumes from
     it; on a CPU the result is that of an unbroken run. ``after_epoch`` is called with each
     epoch's entry, restored ones too, and may raise to stop the training. ``observe`` is called
-    with an epoch's number while the model is as that epoch left it, before it is saved.
+    with an epoch's number while the model is as that epoch left it, before it is saved; what it
+    returns is added to the entry.
 
     Returns one entry per epoch: ``epoch``, ``loss``, ``validation_accuracy`` (None without
     ``validation``), and the training steps' ``precision``, ``tokens``, ``seconds`` and
@@ -128,7 +129,7 @@ def fine_tune(
         if validation is not None:
             predictions = model.predict(validation[0], progress=progress).logits.argmax(axis=1)
             summary["validation_accuracy"] = float(np.mean(predictions == validation_classes))
-        observe(epoch + 1)
+        summary |= observe(epoch + 1)
         history.append(summary)
         if saved:
             saved.save(history, finished=epoch + 1 == epochs)

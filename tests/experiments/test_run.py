@@ -5,7 +5,6 @@ import pytest
 from huq_utils import Mahalanobis, load_dataset, load_records
 from huq_utils.experiments import execute, method_score, plan_runs, read_record
 from huq_utils.experiments.runner import recording
-from huq_utils.experiments.runner.epochs import EpochScores
 from huq_utils.models import TextClassifier
 
 SCORES = {"md", "ddu", "rde", "md_unit", "md_relative", "knn_distance", "knn_disagreement"}
@@ -104,18 +103,32 @@ def test_a_resumed_run_has_the_scores_of_every_epoch(tmp_path, monkeypatch):
     run = quick_run(epochs=3, score_epochs=True)
     whole = record_of(run, tmp_path / "whole")
     monkeypatch.setenv("HUQ_CACHE_DIR", str(tmp_path / "empty cache"))
-    score = EpochScores.score
+    score = recording.score_epoch
 
-    def killed_in_the_second(self, epoch):
+    def killed_in_the_second(outputs, labels, epoch, folder):
         if epoch == 2:
             raise KeyboardInterrupt
-        score(self, epoch)
+        score(outputs, labels, epoch, folder)
 
     with monkeypatch.context() as patch:
-        patch.setattr(EpochScores, "score", killed_in_the_second)
+        patch.setattr(recording, "score_epoch", killed_in_the_second)
         with pytest.raises(KeyboardInterrupt):
             record_of(run, tmp_path / "resumed")
     pd.testing.assert_frame_equal(record_of(run, tmp_path / "resumed").table(), whole.table())
+
+
+def test_the_last_epochs_outputs_are_not_computed_again(tmp_path, monkeypatch):
+    predicted, predict = [], TextClassifier.predict
+
+    def counted(model, texts, **options):
+        predicted.append(texts)
+        return predict(model, texts, **options)
+
+    monkeypatch.setattr(TextClassifier, "predict", counted)
+    record = record_of(quick_run(epochs=2, score_epochs=True), tmp_path)
+    assert len(predicted) == 2 * len(record.tables)
+    accuracy = record.info["history"]["final"][-1]["validation_accuracy"]
+    assert accuracy == pytest.approx(1 - record.errors("validation").mean())
 
 
 def test_with_free_cores_the_two_models_of_a_refit_train_in_other_processes(tmp_path, monkeypatch):

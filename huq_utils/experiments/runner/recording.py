@@ -4,7 +4,7 @@ import math
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,21 +13,14 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from huq_utils.data import Dataset
 from huq_utils.experiments.profiles import TFIDF, Run
 from huq_utils.experiments.record import Record
-from huq_utils.experiments.runner.epochs import EpochScores
-from huq_utils.experiments.runner.fitting import (
-    build_model,
-    train_model,
-    training_texts,
-)
+from huq_utils.experiments.runner.epochs import LatestOutputs, epoch_columns, score_epoch
+from huq_utils.experiments.runner.fitting import build_model, train_model, training_texts
 from huq_utils.experiments.runner.provenance import Stopwatch, describe_environment
 from huq_utils.experiments.runner.rows import also_in, describe_rows
 from huq_utils.experiments.runner.scoring import dropout_columns, feature_columns, tsne_columns
 from huq_utils.experiments.runner.term_weights import term_weights
 from huq_utils.files import atomic_path
 from huq_utils.metrics import measure_shift
-
-if TYPE_CHECKING:
-    from huq_utils.models import TextClassifier
 
 DIAGNOSTICS_SEED = 0
 
@@ -149,55 +142,54 @@ class Recording:
         fitted = self.run.settings.fitted_splits("validation" if role == "tuning" else "test")
         return pd.concat([self.splits[split] for split in fitted])
 
-    def train(self, role: str) -> tuple["TextClassifier", list[dict[str, Any]]]:
+    def train(self, role: str) -> tuple[LatestOutputs, list[dict[str, Any]]]:
         """The ``tuning`` or the ``final`` model with its history, resumed from its checkpoint."""
-        rows, validation = self._training_rows(role), self.splits["validation"]
+        settings, rows = self.run.settings, self._training_rows(role)
         model = build_model(self.run, len(self.data.label_names), rows["text"].tolist())
-        by_epoch = EpochScores(
-            model, training_texts(self.run, rows), rows["label"].to_numpy(), self.splits, self.cache
-        )
-        options: dict[str, Any] = {}
+        texts = {split: found["text"].tolist() for split, found in self.splits.items()}
+        texts["train"] = training_texts(self.run, rows)
+        outputs = LatestOutputs(model, texts, self.progress)
         # A model that is fitted on the validation rows has none to be watched on.
-        if role == "tuning" or not self.run.settings.refit:
-            options["validation"] = validation["text"].tolist(), validation["label"]
-            if self.run.settings.score_epochs:
-                options["observe"] = by_epoch.score
-        checkpoint = self.cache / f"{role}.safetensors"
+        watched = role == "tuning" or not settings.refit
+
+        def observe(epoch: int) -> dict[str, Any]:
+            outputs.forget()
+            if not watched:
+                return {}
+            if settings.score_epochs:
+                score_epoch(outputs, rows["label"].to_numpy(), epoch, self.cache)
+            predictions = outputs["validation"].logits.argmax(axis=1)
+            right = predictions == self.splits["validation"]["label"]
+            return {"validation_accuracy": float(right.mean())}
+
         history = train_model(
             self.run,
             model,
             rows,
             device=self.device,
-            checkpoint=checkpoint,
+            checkpoint=self.cache / f"{role}.safetensors",
             progress=self.progress,
-            **options,
+            observe=observe,
         )
-        if "observe" in options:
-            for split, columns in by_epoch.columns(len(history)).items():
+        if watched and settings.score_epochs:
+            for split, columns in epoch_columns(len(history), self.cache).items():
                 self.tables[split] = pd.concat([self.tables[split], columns], axis="columns")
-        return model, history
+        return outputs, history
 
     def _fit_and_score(self, role: str, held_out: list[str]) -> dict[str, np.ndarray]:
         """Train one model, add its outputs to the held-out tables, and return its features."""
         from huq_utils import models
 
-        settings, train, stopwatch = self.run.settings, self._training_rows(role), Stopwatch()
-        model, history = self.train(role)
+        settings, train = self.run.settings, self._training_rows(role)
+        outputs, history = self.train(role)
+        model, stopwatch = outputs.model, outputs.stopwatch
         wall, cpu = (sum(epoch[key] for epoch in history) for key in ("seconds", "cpu_seconds"))
         stopwatch.add("training", wall, cpu)
-
-        texts = {split: self.splits[split]["text"].tolist() for split in held_out}
-        if settings.feature_scores:
-            texts["train"] = training_texts(self.run, train)
-        outputs = {}
-        for split in texts:
-            with stopwatch(f"{split}/forward"):
-                outputs[split] = model.predict(texts[split], progress=self.progress)
 
         features: dict[str, np.ndarray] = {}
         columns: dict[str, dict[str, np.ndarray]] = {split: {} for split in held_out}
         if settings.feature_scores:
-            features = {split: found.features for split, found in outputs.items()}
+            features = {split: outputs[split].features for split in [*held_out, "train"]}
             columns, self.info["regularisation"][role] = feature_columns(
                 features,
                 train["label"].to_numpy(),
@@ -210,7 +202,9 @@ class Recording:
                 np.savez(file, **features)  # type: ignore[arg-type]
         if "test" in held_out and settings.dropout_passes:
             with stopwatch("test/dropout"):
-                passes = model.sample(texts["test"], settings.dropout_passes, seed=self.run.seed)
+                passes = model.sample(
+                    outputs.texts["test"], settings.dropout_passes, seed=self.run.seed
+                )
             columns["test"] |= dropout_columns(passes)
         for split in held_out:
             found = outputs[split]
