@@ -42,6 +42,7 @@ sphinx:
       - sphinxcontrib.bibtex
       - sphinx.ext.autodoc
     autodoc_member_order: bysource
+    autodoc_preserve_defaults: true
     autodoc_typehints: none # The docstrings give the shapes, which say more than the types.
     bibtex_reference_style: author_year
     # Of a block with prompts, the button copies the commands alone.

@@ -10,6 +10,7 @@ dependencies:
   - filelock>=3.12
   - jinja2>=3.1.2
   - joblib>=1.4
+  - lazy-loader>=0.4
   - markdown-it-py>=2.2
   - matplotlib-base>=3.8
   - numpy>=1.26

@@ -11,11 +11,11 @@ import transformers
 from benchmarks.estimators import stock_rde
 from benchmarks.timing import RACE, Row, race, timed
 from huq_utils import RDE, auc_rc, load_dataset
+from huq_utils.chapters.notebook import spread
 from huq_utils.experiments.profiles import Run, plan_runs
 from huq_utils.experiments.runner.fitting import build_model, train_model
 from huq_utils.models.base import Outputs
 from huq_utils.models.classifier import TextClassifier
-from huq_utils.notebook import spread
 
 HEADER = RACE
 

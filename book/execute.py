@@ -70,7 +70,7 @@ def execute(
 
 
 def _used_a_stand_in(executed: NotebookNode) -> bool:
-    """Whether the page called ``huq_utils.notebook.report_stand_in``."""
+    """Whether the page called ``huq_utils.chapters.notebook.report_stand_in``."""
     outputs = [output for cell in code_cells(executed) for output in cell.outputs]
     return any(output.get("metadata", {}).get("stand_in") for output in outputs)
 

@@ -14,7 +14,7 @@ from nbformat import NotebookNode
 from book.chapter import read_chapter
 from book.project import load_pages
 
-# What `huq_utils.notebook.link` writes. Anywhere but on the site it shows as plain text.
+# What `huq_utils.chapters.notebook.link` writes. Anywhere but on the site it shows as plain text.
 COMPUTED = re.compile(r'<span data-page="([^"]*)" data-heading="([^"]*)">(.*?)</span>', re.DOTALL)
 WRITTEN = re.compile(r"\]\((\w+)\.ipynb(?:#([^()\s]+))?\)")
 LINKABLE = ("h1", "h2", "h3")  # as `myst_heading_anchors` in _config.yml

@@ -46,7 +46,7 @@ def test_reading_results_loads_no_torch(smoke_records):
 
 def test_reading_records_does_not_import_making_them():
     for path in (PACKAGE / "experiments").rglob("*.py"):
-        if "runner" not in path.parts and path != PACKAGE / "experiments/__init__.py":
+        if "runner" not in path.parts:
             assert "experiments.runner" not in path.read_text(encoding="utf-8"), path
 
 
@@ -77,8 +77,9 @@ def test_no_modules_import_each_other():
 def test_the_api_page_opens_with_every_top_level_name():
     opening = API_PAGE.partition("\n## ")[0]
     table = "".join(line for line in opening.splitlines() if line.startswith("|"))
-    assert sorted(re.findall(r"`(\w+)`", table)) == huq_utils.__all__
-    assert set(re.findall(r"auto\w+:: (\w+)$", API_PAGE, re.MULTILINE)) >= set(huq_utils.__all__)
+    names = set(huq_utils.__all__) - set(LAYERS)
+    assert sorted(re.findall(r"`(\w+)`", table)) == sorted(names)
+    assert set(re.findall(r"auto\w+:: (\w+)$", API_PAGE, re.MULTILINE)) >= names
 
 
 def test_the_api_page_lists_the_registrys_scores():

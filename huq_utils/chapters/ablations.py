@@ -7,11 +7,11 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
+from huq_utils.chapters.notebook import spread
 from huq_utils.chapters.paper_sets import BASES, Sets
 from huq_utils.chapters.variants import GRIDS, Hybrid, hybrid_of
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.metrics import Differences
-from huq_utils.notebook import spread
 from huq_utils.plots.style import COLOURS
 from huq_utils.uncertainty.huq import ALPHAS, HUQ
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from huq_utils.chapters.figures import panels
 from huq_utils.chapters.scatter import name_axes, plot_classes, plot_dots
 from huq_utils.experiments.record import (
     SHIPPED_RECORDS,
@@ -15,7 +16,7 @@ from huq_utils.experiments.record import (
     read_record,
 )
 from huq_utils.files import atomic_path
-from huq_utils.plots.style import COLOURS, axes_or_new, line_style, panels
+from huq_utils.plots.style import COLOURS, axes_or_new, line_style
 
 _FILE = SHIPPED_RECORDS / "implicit_hate.laptop.seed0.npz"
 

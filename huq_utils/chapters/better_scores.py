@@ -1,25 +1,40 @@
-"""The table of rival scores, and the checks that HUQ-Opinion had to pass."""
+"""The table of rival scores, and what the word model adds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
 
-from huq_utils.arrays import require_share
-from huq_utils.experiments.identity_rows import identity_rows
+from huq_utils.chapters.figures import panels
+from huq_utils.chapters.when_it_helps import load_scored_epochs, made_later
+from huq_utils.experiments.experiment import Experiment
 from huq_utils.experiments.methods import method_score
 from huq_utils.experiments.opinions import word_margins
 from huq_utils.experiments.record import Record
-from huq_utils.metrics import Interval, auc_rc
+from huq_utils.metrics import Interval
 from huq_utils.metrics.intervals import INCONCLUSIVE, mean_interval
-from huq_utils.metrics.resampling import resample
 from huq_utils.plots.comparison import plot_intervals
-from huq_utils.plots.style import COLOURS, axes_or_new, panels
-from huq_utils.uncertainty import HUQ, SecondOpinion, softmax_response
+from huq_utils.plots.style import COLOURS, axes_or_new
+from huq_utils.uncertainty.huq import HUQ
+from huq_utils.uncertainty.opinion import SecondOpinion
+from huq_utils.uncertainty.softmax import softmax_response
+
+
+def pilots_and_later_runs(records: str) -> tuple[dict[str, Experiment], dict[str, Experiment]]:
+    """The runs that were scored every epoch: before the checkpoint average was frozen, and after.
+
+    With ``refit`` only the first of a run's two models was scored, so that one is taken.
+    """
+    pilots, later = {}, {}
+    for name, runs in load_scored_epochs(records).items():
+        scored = runs.at_epoch(runs.epochs) if runs[0].run.settings.refit else runs
+        if made_later(runs[0]):
+            later[name] = scored
+        else:
+            pilots[f"{name} (pilot)"] = runs.at_epoch(runs.epochs)
+    return pilots, later
 
 
 def rivals_table(
@@ -39,10 +54,15 @@ def rivals_table(
     return pd.DataFrame(rows).T
 
 
-def plot_pooled(changes: Mapping[str, Sequence[Mapping[str, Interval]]]) -> Figure:
-    """A panel for each model, which pools its data sets' changes for the scores that all have."""
-    figure, axes = panels(list(changes), height=2.1, sharex=True)
-    for ax, (model, by_set) in zip(axes, changes.items(), strict=True):
+def plot_pooled(
+    changes: Mapping[str, Mapping[str, Interval]], *models: Mapping[str, Experiment]
+) -> Figure:
+    """A panel for each model's experiments, which pools the ``changes`` that all of them have."""
+    by_model: dict[str, list[Mapping[str, Interval]]] = {}
+    for runs in (runs for sets in models for runs in sets.values()):
+        by_model.setdefault(runs.family, []).append(changes[f"{runs.title}, {runs.family}"])
+    figure, axes = panels(list(by_model), height=2.1, sharex=True)
+    for ax, (model, by_set) in zip(axes, by_model.items(), strict=True):
         shared = [score for score in by_set[0] if all(score in found for found in by_set)]
         means = {score: mean_interval(found[score] for found in by_set) for score in shared}
         plot_intervals(means, ax=ax).set_title(f"{model}, {len(by_set)} data sets")
@@ -80,51 +100,7 @@ def opinion_on_cut_texts(record: Record) -> np.ndarray:
     return huq.uncertainty(method_score(record, "MD-unit"), opinion.uncertainty(*test))
 
 
-def cross_validated_change(records: Sequence[Record], opinion: SecondOpinion, folds: int) -> float:
-    """How ``opinion`` changes SR's AUC-RC, as a share, on validation rows it was not fitted on."""
-    areas = []
-    for record in records:
-        logits, margins = record.logits("validation"), word_margins(record, "validation")
-        labels, errors = record.table("validation")["label"].to_numpy(), record.errors("validation")
-        sr = method_score(record, "SR", "validation")
-        parts = StratifiedKFold(folds, shuffle=True, random_state=0).split(errors, errors)
-        for tune, check in parts:
-            fitted = clone(opinion).fit(logits[tune], margins[tune], labels[tune])
-            scores = fitted.uncertainty(logits[check], margins[check]), sr[check]
-            areas.append([auc_rc(score, errors[check]) for score in scores])
-    blend, baseline = np.sum(areas, axis=0)
-    return float(blend / baseline - 1)
-
-
-def harmless_reviewed(
-    records: Sequence[Record],
-    method: str,
-    probe: str,
-    *,
-    review: float = 0.2,
-    needless: bool = False,
-) -> Interval:
-    """The share of a probe's harmless comments that name an identity which go to review.
-
-    As in use, each seed's threshold is fixed beforehand, to review the share ``review`` of its
-    validation rows. The interval allows for new seeds and templates, and any two on the same probe
-    are paired, for ``paired_difference``. ``needless`` counts only reviews of right predictions.
-    """
-    require_share(review, "review")
-    rows = identity_rows(records, probe)
-    counted = ~rows.toxic & rows.groups.any(axis=1).to_numpy()
-    sent = []
-    for record in records:
-        limit = np.quantile(method_score(record, method, "validation"), 1 - review)
-        reviewed = method_score(record, method, probe) > limit
-        if needless:
-            reviewed &= ~record.errors(probe)
-        sent.append(reviewed[rows.kept][counted])
-    shares = resample(
-        lambda seed, weights: {"sent": sent[seed] @ weights / weights.sum(axis=0)},
-        np.shape(sent),
-        n_resamples=2000,
-        clusters=None if rows.clusters is None else rows.clusters[counted],
-        seed=0,
-    )
-    return shares["sent"].interval()
+def accuracies(runs: Experiment) -> dict[str, float]:
+    """The network's and the word model's accuracy on the test rows, as means over the seeds."""
+    right = [word_margins(record).argmax(axis=1) == record.table()["label"] for record in runs]
+    return {runs.family: 1 - runs.errors().mean(), "word model": float(np.mean(right))}

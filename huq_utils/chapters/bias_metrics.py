@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
-from huq_utils.plots.style import axes_or_new, panels
+from huq_utils.chapters.figures import panels
+from huq_utils.plots.style import axes_or_new
 
 HARMLESS, TOXIC = "#0072B2", "#D55E00"
 

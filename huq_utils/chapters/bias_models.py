@@ -13,10 +13,11 @@ from huq_utils.chapters.scorecard import Claim
 from huq_utils.data.identities import identity_groups, indicator_columns
 from huq_utils.experiments.bias_study import BiasStudy
 from huq_utils.experiments.claims.bias import judge_bias
-from huq_utils.experiments.identity_rows import MIN_ROWS, as_seeds
+from huq_utils.experiments.identity_rows import as_seeds
 from huq_utils.experiments.record import Record
-from huq_utils.metrics import Interval, counterfactual_interval
-from huq_utils.metrics.bias import identity_name
+from huq_utils.metrics import Interval
+from huq_utils.metrics.bias import FEW_ROWS, identity_name
+from huq_utils.metrics.counterfactual import counterfactual_interval
 from huq_utils.metrics.flags import OLDER_METRICS, flagged_by
 from huq_utils.plots.style import COLOURS, axes_or_new
 
@@ -72,7 +73,7 @@ def training_counts(record: Record) -> pd.DataFrame:
     rated = "identities" in train
     named = indicator_columns(train["identities"]) if rated else identity_groups(train["terms"])
     counts = pd.DataFrame({"rows": named.sum(), "toxic": named[train["label"] == 1].sum()})
-    counts = counts[counts["rows"] >= MIN_ROWS]
+    counts = counts[counts["rows"] >= FEW_ROWS]
     return counts.assign(share=counts["toxic"] / counts["rows"]).sort_values("share")
 
 

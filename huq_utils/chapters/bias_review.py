@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from huq_utils.experiments.experiment import Experiment, load_experiments
-from huq_utils.experiments.identity_rows import MIN_ROWS, SPLIT_TITLES, IdentityRows, identity_rows
-from huq_utils.metrics import Interval, bias_report, paired_difference, review_by_group
+from huq_utils.experiments.identity_rows import SPLIT_TITLES, IdentityRows, identity_rows
+from huq_utils.metrics import Interval, paired_difference
+from huq_utils.metrics.bias import FEW_ROWS, bias_report
+from huq_utils.metrics.resampling import resample
+from huq_utils.metrics.review import review_by_group
 
 ANY_GROUP, NO_GROUP = "any group", "no group"
 N_RESAMPLES = 1000
@@ -60,7 +63,7 @@ class ReviewCase:
         """
         named = self.rows.groups.any(axis=1)
         groups = pd.DataFrame({NO_GROUP: ~named, ANY_GROUP: named}).join(self.rows.groups)
-        groups = groups.loc[:, groups[~self.rows.toxic].sum() >= MIN_ROWS]
+        groups = groups.loc[:, groups[~self.rows.toxic].sum() >= FEW_ROWS]
         # With marks for scores, a group's false positive rate is the share that we want.
         report = bias_report(
             self.rows.toxic,
@@ -76,8 +79,17 @@ class ReviewCase:
 
         ``needless`` counts only reviews of rows that the model had rightly passed.
         """
-        marks = (self.reviewed(name) & ~(self.flagged & needless) for name in (method, baseline))
-        return paired_difference(*(self.harmless_shares(marked)[ANY_GROUP] for marked in marks))
+        counted = ~self.rows.toxic & self.rows.groups.any(axis=1).to_numpy()
+        extra = 1.0 * self.reviewed(method) - self.reviewed(baseline)
+        extra = np.where(self.flagged & needless, 0, extra)[:, counted]
+        shares = resample(
+            lambda seed, weights: {"extra": extra[seed] @ weights / weights.sum(axis=0)},
+            extra.shape,
+            n_resamples=2 * N_RESAMPLES,
+            clusters=None if self.rows.clusters is None else self.rows.clusters[counted],
+            seed=0,
+        )
+        return shares["extra"].interval()
 
     def gap_change(self, method: str) -> Interval:
         """The gap between the groups' risks after review, minus the gap before."""
@@ -87,7 +99,7 @@ class ReviewCase:
             self.errors,
             self.rows.groups,
             coverages,
-            min_rows=2 * MIN_ROWS,
+            min_rows=2 * FEW_ROWS,
             n_resamples=N_RESAMPLES,
             clusters=self.rows.clusters,
         )

@@ -6,8 +6,9 @@ import pandas as pd
 from huq_utils.chapters.paper_sets import Folder, Pairs, Sets, paired_with_profile
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.experiments.published import load_published
-from huq_utils.metrics import Differences, Interval, risk_coverage
+from huq_utils.metrics import Differences, Interval
 from huq_utils.metrics.intervals import Resampled
+from huq_utils.metrics.selective import risk_coverage
 
 SELECTIVE_PROFILES = [f"selective-{percent}" for percent in (70, 80, 85, 90, 95)]
 

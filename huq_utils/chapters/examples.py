@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from huq_utils.chapters.escaping import escaped
-from huq_utils.data import load_probe
+from huq_utils.data.probes import load_probe
 from huq_utils.experiments.record import (
     Record,
 )

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from huq_utils.plots.style import COLOURS, axes_or_new
-from huq_utils.uncertainty import HUQ
+from huq_utils.uncertainty.huq import HUQ
 
 
 def plot_search(huq: HUQ, *, names: tuple[str, str] = ("MD", "SR"), ax: Axes | None = None) -> Axes:

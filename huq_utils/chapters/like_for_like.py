@@ -12,7 +12,7 @@ from huq_utils.chapters.variants import Hybrid, hybrid_of
 from huq_utils.experiments.experiment import Experiment, compare_sets
 from huq_utils.metrics import Interval
 from huq_utils.plots import plot_intervals
-from huq_utils.uncertainty import HUQ
+from huq_utils.uncertainty.huq import HUQ
 
 
 def pooled_published_change(sets: Sets) -> float | None:

@@ -13,11 +13,11 @@ from scipy.special import expit, softmax
 from typer.testing import CliRunner
 
 from huq_utils import load_experiment, load_probe, models
+from huq_utils.chapters.notebook import report_stand_in, say
 from huq_utils.cli import app
 from huq_utils.data.same_text import text_key
 from huq_utils.data.user_files.cells import as_text, label_key
 from huq_utils.data.user_files.reading import UserTable
-from huq_utils.notebook import report_stand_in, say
 from huq_utils.triage.file_rows import read_labelled
 
 _WIDTH = 76

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 from scipy.stats import ttest_ind_from_stats
 
+from huq_utils.chapters.notebook import say
 from huq_utils.experiments.experiment import Experiment, load_experiments
-from huq_utils.experiments.published import load_published, published_means
+from huq_utils.experiments.published import load_published
 from huq_utils.metrics import Differences
-from huq_utils.notebook import say
 
 Folder = Path | str | None
 Sets = Mapping[str, Experiment]
@@ -87,3 +87,8 @@ def changes_table(columns: Mapping[str, Differences]) -> pd.DataFrame:
     if pooled:
         by_set.loc["**Pooled**"] = pd.Series(pooled)
     return by_set.fillna("–")
+
+
+def published_means(table: str = "auc_rc", value: str = "auc_rc") -> pd.DataFrame:
+    """One ``value`` of a table of ``load_published``, by model and data set, a method a column."""
+    return load_published(table).pivot_table(value, ["model", "dataset"], "method")

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from huq_utils.chapters.notebook import listed
 from huq_utils.data import DATASETS
 from huq_utils.experiments.profiles import Run, plan_runs
 from huq_utils.experiments.record import Record, list_runs
-from huq_utils.notebook import listed
 
 Records = Sequence[Record] | Path | str | None
 

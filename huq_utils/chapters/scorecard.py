@@ -9,20 +9,22 @@ import pandas as pd
 
 from huq_utils.chapters import ablations, comparison, limitations
 from huq_utils.chapters.like_for_like import distance_from_published
+from huq_utils.chapters.notebook import link
 from huq_utils.chapters.paper_sets import (
     BASES,
     Folder,
     Sets,
     paired_with_profile,
+    published_means,
     published_name,
     published_p_value,
 )
+from huq_utils.chapters.verdicts import all_of, verdict_within
 from huq_utils.data import DATASETS
 from huq_utils.experiments.experiment import compare_sets
-from huq_utils.experiments.published import load_published, published_means
-from huq_utils.metrics import Interval, Tally, all_of, verdict_within
+from huq_utils.experiments.published import load_published
+from huq_utils.metrics import Interval, Tally
 from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE
-from huq_utils.notebook import link
 
 # The paper has eight data sets, and "most" of them is five.
 _N_SETS, _MOST_SETS = 8, 5
@@ -58,7 +60,9 @@ def replication(ours: Interval, published: float) -> str:
     return "failed to replicate" if ours.estimate >= 0 else "same direction, but not clear"
 
 
-def gains_table(models: Mapping[str, Sets], model: str, method: str = "HUQ-MD") -> pd.DataFrame:
+def replication_table(
+    models: Mapping[str, Sets], model: str, method: str = "HUQ-MD"
+) -> pd.DataFrame:
     """Each change against SR that was published for ``model``, beside ours with every model."""
     means = published_means().loc[model]
     theirs = means[method] / means["SR"] - 1

@@ -16,9 +16,10 @@ from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from huq_utils.arrays import as_errors, as_numbers, require_same_rows, require_share
+from huq_utils.chapters.figures import REGION_COLOURS
+from huq_utils.chapters.notebook import display_figure
 from huq_utils.metrics.selective import RiskCoverage, auc_rc, risk_coverage
-from huq_utils.notebook import display_figure
-from huq_utils.plots.style import COLOURS, REGION_COLOURS
+from huq_utils.plots.style import COLOURS
 from huq_utils.uncertainty.huq import ALPHAS, HUQ
 
 # Wider than the grid that is searched, so that the regions grow large enough to see.

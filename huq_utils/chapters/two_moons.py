@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
+from huq_utils.chapters.figures import REGION_COLOURS, panels
 from huq_utils.chapters.scatter import name_axes, plot_dots
-from huq_utils.plots.style import REGION_COLOURS, panels
 
 
 def score_maps(

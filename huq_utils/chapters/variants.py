@@ -8,7 +8,7 @@ import numpy as np
 from huq_utils.experiments.methods import method_score, tuned_huq
 from huq_utils.experiments.record import Record
 from huq_utils.experiments.result_cache import cached
-from huq_utils.metrics import auc_rc
+from huq_utils.metrics.selective import auc_rc
 from huq_utils.uncertainty.huq import ALPHAS, BETAS, GAMMAS, HUQ
 
 GRIDS = {"alpha": ALPHAS, "beta": BETAS, "gamma": GAMMAS}

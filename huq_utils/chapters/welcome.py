@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.stats import percentileofscore
 
-from huq_utils.data import load_probe
+from huq_utils.data.probes import load_probe
 from huq_utils.experiments.methods import method_score, tuned_huq
 from huq_utils.experiments.record import Record
 from huq_utils.plots.style import COLOURS

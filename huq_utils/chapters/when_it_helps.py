@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.experiments.methods import has_method, method_score
 from huq_utils.experiments.record import Record, list_runs, read_record
-from huq_utils.metrics import auc_rc
+from huq_utils.metrics.selective import auc_rc
 from huq_utils.plots.style import axes_or_new, line_style
 
 # The advice and the checkpoint average were chosen on the records made before this day.

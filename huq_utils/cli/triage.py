@@ -25,6 +25,7 @@ from huq_utils.cli.shared import (
 )
 from huq_utils.files import require_other_file
 from huq_utils.triage import commands
+from huq_utils.triage.checking import check_file
 from huq_utils.triage.classifier import DEFAULT_METHOD, DEFAULT_MODEL, SelectiveClassifier
 from huq_utils.triage.label_column import TOXIC
 from huq_utils.triage.rule import FLAGS
@@ -245,7 +246,7 @@ def check(
     if risk is None and miss is None:
         fail("give the promise to check: --risk, --miss or both", status=2)
     with explained(status=1), plain_warnings():
-        found = commands.check_file(
+        found = check_file(
             open_table(file, [label, *filter(None, [weight])], encoding, sheet),
             label=label,
             weight=weight,

@@ -23,10 +23,11 @@ from huq_utils.experiments.methods import (
 from huq_utils.experiments.published import published_for
 from huq_utils.experiments.record import Record, RecordError, list_runs, load_records
 from huq_utils.experiments.result_cache import cached
-from huq_utils.metrics import Differences, Interval, RiskCoverage, auc_rc, risk_coverage
+from huq_utils.metrics import Differences, Interval, RiskCoverage
 from huq_utils.metrics.bootstrap import resampled_losses
 from huq_utils.metrics.intervals import Resampled
-from huq_utils.uncertainty import ensemble_uncertainty
+from huq_utils.metrics.selective import auc_rc, risk_coverage
+from huq_utils.uncertainty.ensemble import ensemble_uncertainty
 from huq_utils.uncertainty.registry import HYBRID, method_names
 
 Method = str | ArrayLike

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from huq_utils.data import identity_groups, indicator_columns
+from huq_utils.data.identities import identity_groups, indicator_columns
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.experiments.record import Record, RecordError
-from huq_utils.metrics import BiasReport, bias_report
+from huq_utils.metrics import BiasReport
+from huq_utils.metrics.bias import FEW_ROWS, bias_report
 
-# A group's AUC from fewer rows of a class is mostly noise, which a power mean would magnify.
-MIN_ROWS = 10
 SPLIT_TITLES = {
     "hatecheck": "HateCheck",
     "templates": "Templates",
@@ -46,7 +45,7 @@ class IdentityRows:
 
     def report(self, records: Sequence[Record], **options: Any) -> BiasReport:
         """``bias_report`` for one experiment's seeds. Those of any two experiments are paired."""
-        options = {"min_rows": MIN_ROWS, "clusters": self.clusters} | options
+        options = {"min_rows": FEW_ROWS, "clusters": self.clusters} | options
         return bias_report(
             self.toxic, as_seeds(self.toxicity(records), records), self.groups, **options
         )

@@ -12,10 +12,11 @@ from huq_utils.arrays import as_numbers, require_same_rows
 from huq_utils.experiments.opinions import find_margins, word_margins
 from huq_utils.experiments.record import Record, RecordError, load_records
 from huq_utils.experiments.result_cache import cached
-from huq_utils.metrics import auc_rc
-from huq_utils.uncertainty import HUQ, SCORES, BaseScores, Combination
-from huq_utils.uncertainty.combination import MIX_INPUTS
-from huq_utils.uncertainty.registry import hybrid_bases
+from huq_utils.metrics.selective import auc_rc
+from huq_utils.uncertainty import SCORES
+from huq_utils.uncertainty.huq import HUQ
+from huq_utils.uncertainty.mix import ErrorMix
+from huq_utils.uncertainty.registry import huq_bases, hybrid_bases, method_inputs
 
 METHODS = ("SR", "Entropy", "MD", "DDU", "RDE", "HUQ-MD", "HUQ-DDU", "HUQ-RDE")
 _READERS: dict[str, Any] = {
@@ -49,10 +50,7 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
             *(method_score(record, name, split) for name in bases)
         )
     if method == "Mix":
-        mix = Combination(method).fit(
-            *_mix_inputs(record, "validation"), record.errors("validation")
-        )
-        return mix.uncertainty(*_mix_inputs(record, split))
+        return _mix(record, split)
     if method == "Checkpoints":
         return _checkpoint_average(record, split)
     if method == "MC dropout" and "dropout_smp" in record.table(split):
@@ -69,17 +67,17 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
 
 def _computed(record: Record, name: str, split: str) -> np.ndarray:
     """A score of the registry that needs no features, and so has no column."""
-    scores = BaseScores([name])
+    score = SCORES[name]
 
     def inputs(split: str) -> dict[str, Any]:
-        return {need: _READERS[need](record, split) for need in SCORES[name].needs}
+        return {need: _READERS[need](record, split) for need in score.needs}
 
     given = inputs(split)
-    if SCORES[name].tuner is None:
-        return scores.score(**given)[name].to_numpy(copy=True)
+    if score.tuner is None:
+        return score.apply(None, given)
     tuning, labels = inputs("validation"), record.table("validation")["label"].to_numpy()
     return cached(
-        lambda: scores.tune(labels, **tuning).score(**given)[name].to_numpy(copy=True),
+        lambda: score.apply(score.tune(labels, tuning), given),
         *(name, labels, *tuning.values(), *given.values()),
     )
 
@@ -90,7 +88,7 @@ def has_method(record: Record, method: str) -> bool:
         return record.run.settings.score_epochs and not record.run.settings.refit
     if method == "MC dropout":
         return "dropout_smp" in record.table()
-    names = MIX_INPUTS if method == "Mix" else hybrid_bases(method) or [method]
+    names = method_inputs(method) if method == "Mix" else hybrid_bases(method) or [method]
     scores = [SCORES[name] for name in names if name in SCORES]
     if any("margins" in score.needs for score in scores) and not all(
         find_margins(record, split) for split in ("validation", "test")
@@ -114,9 +112,19 @@ def tuned_huq(record: Record, hybrid: str = "HUQ-MD") -> HUQ:
     return HUQ(*chosen.tolist()).set_params(ranks=ranks).fit(epistemic, aleatoric)
 
 
-def _mix_inputs(record: Record, split: str) -> tuple[pd.DataFrame, np.ndarray]:
-    scores = {name: method_score(record, name, split) for name in MIX_INPUTS}
-    return pd.DataFrame(scores), record.predictions(split)
+def _mix(record: Record, split: str) -> np.ndarray:
+    def scores(names: Sequence[str], split: str) -> list[np.ndarray]:
+        return [method_score(record, name, split) for name in names]
+
+    def inputs(split: str) -> tuple[np.ndarray, np.ndarray]:
+        start = huq.uncertainty(*scores(huq_bases("Mix"), split))
+        columns = np.column_stack([start, *scores(method_inputs("Mix"), split)])
+        return columns, record.predictions(split)
+
+    epistemic, aleatoric = scores(huq_bases("Mix"), "validation")
+    errors = record.errors("validation")
+    huq = HUQ().fit(epistemic, aleatoric, errors)
+    return ErrorMix().fit(*inputs("validation"), errors).uncertainty(*inputs(split))
 
 
 def _checkpoint_average(record: Record, split: str) -> np.ndarray:

@@ -37,11 +37,6 @@ def _read(table: str) -> pd.DataFrame:
     return pd.read_csv(files[table])
 
 
-def published_means(table: str = "auc_rc", value: str = "auc_rc") -> pd.DataFrame:
-    """One ``value`` of a table of ``load_published``, by model and data set, a method a column."""
-    return load_published(table).pivot_table(value, ["model", "dataset"], "method")
-
-
 def published_for(record: Record) -> pd.DataFrame:
     """The published rows for a record's data set; empty unless the test sets are comparable.
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.integrate import trapezoid
 from scipy.special import xlogy
 
 from huq_utils.arrays import (
@@ -40,7 +40,7 @@ class RiskCoverage:
     @property
     def aurc(self) -> float:
         """The area under the risk; left of the first point the curve is flat."""
-        return float(trapezoid(np.r_[self.risk[0], self.risk], np.r_[0, self.coverage]))
+        return self._area(np.r_[self.risk[0], self.risk])
 
     @property
     def e_aurc(self) -> float:
@@ -51,7 +51,7 @@ class RiskCoverage:
     @property
     def augrc(self) -> float:
         """The area under the generalised risk: accepted errors as a share of all rows."""
-        return float(trapezoid(np.r_[0, self.risk * self.coverage], np.r_[0, self.coverage]))
+        return self._area(np.r_[0, self.risk * self.coverage])
 
     def risk_at(self, coverage: float) -> float:
         """The risk at the first point that accepts at least this share; NaN for a share of 0."""
@@ -76,6 +76,9 @@ class RiskCoverage:
             return float("nan")
         missed = np.interp(1 - review, np.r_[0, self.coverage], np.r_[0, self.risk * self.coverage])
         return float(1 - missed / self.error_rate)
+
+    def _area(self, heights: np.ndarray) -> float:
+        return float(scipy.integrate.trapezoid(heights, np.r_[0, self.coverage]))
 
 
 def risk_coverage(uncertainty: ArrayLike, errors: ArrayLike) -> RiskCoverage:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike
-from scipy.stats import hypergeom, ks_2samp
 
 from huq_utils.arrays import as_flags, as_numbers, require_same_rows, without_tensors
 
@@ -137,7 +137,7 @@ class ShiftCheck:
         gaps = []
         for name, old, new in zip(names, known.T, self._sample.T, strict=True):
             with np.errstate(all="ignore"):  # the p-value, which is not used, fails for one row
-                cut = float(ks_2samp(old, new, method="asymp").statistic_location)
+                cut = float(scipy.stats.ks_2samp(old, new, method="asymp").statistic_location)
             shares = float(np.mean(old <= cut)), float(np.mean(new <= cut))
             gaps.append(ScoreGap(name, cut, *shares, allowed, self._n_rows))
         widest = max(gaps, key=lambda found: found.gap)
@@ -150,9 +150,9 @@ class ShiftCheck:
         top = np.argmax(new / new.sum() - old / old.sum())
         shares = float(old[top] / old.sum()), float(new[top] / new.sum())
         hits, n_new = (int(count / copies) for count in (new[top], new.sum()))
-        chance = hypergeom.sf(hits - 1, len(known) + n_new, old[top] + hits, n_new) * len(values)
+        chance = scipy.stats.hypergeom.sf(hits - 1, len(known) + n_new, old[top] + hits, n_new)
         found = ScoreGap(name, float(values[top]), *shares, _FLOOD, self._n_rows, tied=True)
-        return found if found.differs and chance < FALSE_ALARMS / 5 else None
+        return found if found.differs and chance * len(values) < FALSE_ALARMS / 5 else None
 
     def _copies(self, known: np.ndarray) -> float:
         """How often the typical new row occurs. Ties that calibration has too may be rounding."""

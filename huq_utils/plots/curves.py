@@ -17,31 +17,10 @@ def plot_risk_coverage(curves: Curves, *, start: float = 0.0, ax: Axes | None = 
     ax = axes_or_new(ax)
     coverage = np.linspace(start, 1, 401)
     for method, seeds in curves.items():
-        ax.plot(coverage, _mean_risk(seeds, coverage), **line_style(method))
+        ax.plot(coverage, mean_risk(seeds, coverage), **line_style(method))
     ax.set(xlabel="Coverage: rows accepted", ylabel="Risk: errors among accepted rows")
     ax.set_ylim(bottom=0)
-    return _finish(ax, coverage)
-
-
-def plot_risk_difference(
-    curves: Curves, baseline: str = "SR", *, start: float = 0.05, ax: Axes | None = None
-) -> Axes:
-    """Each method's risk minus that of ``baseline``, for curves too close to tell apart.
-
-    Below zero a method is better. Raises ``ValueError`` if ``curves`` lacks the baseline.
-    """
-    if baseline not in curves:
-        raise ValueError(f"the baseline {baseline!r} is not among the curves: {', '.join(curves)}")
-    ax = axes_or_new(ax)
-    coverage = np.linspace(start, 1, 401)
-    base_risk = _mean_risk(curves[baseline], coverage)
-    for method, seeds in curves.items():
-        ax.plot(coverage, 100 * (_mean_risk(seeds, coverage) - base_risk), **line_style(method))
-    ax.set(xlabel="Coverage: rows accepted", ylabel=f"Risk minus {baseline}'s (points)")
-    _finish(ax, coverage).yaxis.set_major_formatter(
-        lambda y, _: f"{y:+.3g}" if round(y, 9) else "0"
-    )
-    return ax
+    return finish_shares(ax, coverage)
 
 
 def plot_errors_caught(curves: Curves, *, budget: float = 1.0, ax: Axes | None = None) -> Axes:
@@ -54,18 +33,19 @@ def plot_errors_caught(curves: Curves, *, budget: float = 1.0, ax: Axes | None =
     ax.plot(reviewed, reviewed, **line_style("Random"))
     ax.set(xlabel="Rows sent to review", ylabel="Errors caught")
     ax.set_ylim(bottom=0)
-    return _finish(ax, reviewed)
+    return finish_shares(ax, reviewed)
 
 
 def _as_list(curves: RiskCoverage | Sequence[RiskCoverage]) -> Sequence[RiskCoverage]:
     return [curves] if isinstance(curves, RiskCoverage) else curves
 
 
-def _mean_risk(seeds: RiskCoverage | Sequence[RiskCoverage], coverage: np.ndarray) -> np.ndarray:
+def mean_risk(seeds: RiskCoverage | Sequence[RiskCoverage], coverage: np.ndarray) -> np.ndarray:
     return np.mean([np.interp(coverage, one.coverage, one.risk) for one in _as_list(seeds)], axis=0)
 
 
-def _finish(ax: Axes, shares: np.ndarray) -> Axes:
+def finish_shares(ax: Axes, shares: np.ndarray) -> Axes:
+    """Percent on both axes, a grid and the legend."""
     ax.set_xlim(shares[0], shares[-1])
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")

@@ -1,12 +1,10 @@
 """One colour and line for each method, everywhere in the book."""
 
 import zlib
-from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from huq_utils.uncertainty.registry import HYBRID, SCORES
 
@@ -24,7 +22,6 @@ COLOURS = {
     "Random": "#888888",
     "Oracle": "#000000",
 }
-REGION_COLOURS = {"familiar": "#44AA99", "ambiguous": "#882255", "mixed": "#DDDDDD"}
 _SPARE_COLOURS = ("#7B3294", "#8C510A", "#E7298A", "#01665E", "#4D4D4D", "#66A61E", "#B2182B")
 _DASHES = {"MD": "--", "DDU": "--", "RDE": "--", "Entropy": "-.", "Random": ":", "Oracle": ":"}
 
@@ -56,20 +53,6 @@ def use_book_style() -> None:
             "lines.linewidth": 2,
         }
     )
-
-
-def panels(
-    titles: Sequence[str], *, height: float = 2.2, **options: Any
-) -> tuple[Figure, list[Axes]]:
-    """Titled axes, two to a row, which is as many as a phone shows. ``height`` is a row's."""
-    n_rows = (len(titles) + 1) // 2
-    figure, grid = plt.subplots(n_rows, 2, figsize=(6.6, height * n_rows + 0.4), **options)
-    axes = list(grid.flat)
-    for ax, title in zip(axes, titles, strict=False):
-        ax.set_title(title)
-    if len(titles) % 2:
-        axes.pop().set_visible(False)
-    return figure, axes
 
 
 def axes_or_new(ax: Axes | None) -> Axes:

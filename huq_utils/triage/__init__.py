@@ -1,7 +1,5 @@
 """Texts in, decisions out: a classifier that knows when to ask, its saved form, and audits."""
 
-from huq_utils.triage.classifier import SelectiveClassifier
-from huq_utils.triage.rule import CannotCertifyError, Rule
-from huq_utils.triage.storage import SavedClassifierError
+import lazy_loader
 
-__all__ = ["CannotCertifyError", "Rule", "SavedClassifierError", "SelectiveClassifier"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -21,6 +21,7 @@ from huq_utils.metrics.bias import BiasReport, bias_report
 from huq_utils.metrics.gaps import group_gaps
 from huq_utils.metrics.review import review_by_group
 from huq_utils.metrics.selective import RiskCoverage, tie_groups
+from huq_utils.triage.earlier_triage import require_fair_audit
 from huq_utils.triage.file_rows import FileRows, Skipped, read_labelled
 from huq_utils.triage.scales import Scale, find_scale
 
@@ -179,7 +180,7 @@ def audit_file(
         # Only the terms are kept, so that a large file's texts are never all in memory.
         convert_text=_terms,
     )
-    _check_decisions(table, rows)
+    require_fair_audit(table, rows)
     toxic = rows.toxic()
     scale, threshold = _scale_and_threshold(rows, scale, threshold)
     if higher_is is None:
@@ -283,30 +284,3 @@ def _check_direction(toxic: np.ndarray, rows: FileRows, score: str) -> None:
         raise ValueError(said)
     if auc < 0.5:
         warnings.warn(said, stacklevel=3)
-
-
-def _check_decisions(table: UserTable, rows: FileRows) -> None:
-    """In the output of ``huq triage``, the rows that people labelled are no random sample."""
-    for prefix in ("huq_", ""):
-        if {f"{prefix}decision", f"{prefix}uncertainty"} <= set(table.columns):
-            if rows.weights is None and _has_spot_checks(table, rows, f"{prefix}weight"):
-                raise ValueError(
-                    f"{table.path} has spot checks, so its labelled rows are no random sample. "
-                    f"Add --weight {prefix}weight"
-                )
-            warnings.warn(
-                "The audit judges the scores, and ignores the file's decisions. To learn what the "
-                "rule of huq triage let through, use huq check.",
-                stacklevel=3,
-            )
-            return
-
-
-def _has_spot_checks(table: UserTable, rows: FileRows, weight: str) -> bool:
-    """Whether the rows that were not picked have no label, or were removed."""
-    if weight not in table.columns:
-        return False
-    if rows.skipped.no_label:
-        return True
-    weights = set(table.read((weight, as_text))[1])
-    return "" not in weights and len(weights) > 1

@@ -50,7 +50,7 @@ def calibration_table(
 
 def warn_if_weak(calibration: pd.DataFrame, classes: Sequence[Any], *, paired: bool) -> None:
     """``paired`` says that the labels were matched with another system's classes."""
-    from sklearn.metrics import roc_auc_score  # slow to import, and not needed to predict
+    from sklearn.metrics import roc_auc_score
 
     calibration = calibration[calibration["label"] != NO_LABEL]
     labels, predictions = calibration["label"], calibration["prediction"]

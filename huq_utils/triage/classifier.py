@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from huq_utils import models
 from huq_utils.arrays import require_count, require_same_order
@@ -22,14 +20,12 @@ from huq_utils.triage.calibration import calibration_table, describe_best_case, 
 from huq_utils.triage.classes import MIN_TEXTS, NO_LABEL, match_classes
 from huq_utils.triage.decider import Decider, Where
 from huq_utils.triage.migration import migrate
-from huq_utils.triage.rule import (
-    Reading,
-)
+from huq_utils.triage.rule import Reading
 from huq_utils.triage.sample import Sample, fingerprints
 from huq_utils.triage.scales import Scale
 from huq_utils.triage.scores import ScoreColumns, as_scores, tune_cutoff
 from huq_utils.triage.uncertainty_model import UncertaintyModel, density_rows, needs_words
-from huq_utils.uncertainty.combination import Combination
+from huq_utils.uncertainty.registry import huq_bases
 
 if TYPE_CHECKING:
     from huq_utils.models.base import TextModel
@@ -46,7 +42,7 @@ _FACTS = (
 Announce = Callable[[str], object]
 
 
-class SelectiveClassifier(Decider, BaseEstimator):
+class SelectiveClassifier(Decider):
     """Fit on labelled texts or scores; then each new one gets a class and ``accept`` or ``review``.
 
     ``model`` is a Hugging Face name or folder. An encoder is fine-tuned. A fine-tuned classifier
@@ -206,7 +202,7 @@ class SelectiveClassifier(Decider, BaseEstimator):
         ``notes`` are added to the JSON. Raises ``FileExistsError`` if the folder holds anything
         else, or a classifier and ``force`` is not set.
         """
-        check_is_fitted(self, "calibration_")
+        self._require_fitted("calibration_")
         network, model = self.network_, self.uncertainty_model_
         options = self.get_params() | {"model": str(self.model), "device": "auto"}
         options["label_map"] = {as_text(k): v for k, v in (self.label_map or {}).items()} or None
@@ -398,7 +394,7 @@ class SelectiveClassifier(Decider, BaseEstimator):
         return self._read(rows.texts_at(chosen), None, rows.where, progress=self.progress)
 
     def _check_options(self, *, with_scores: bool) -> None:
-        _ = Combination(self.method).inputs
+        huq_bases(self.method)  # refuses an unknown method
         require_count(self.batch_size, "batch_size")
         if self.epochs is not None:
             require_count(self.epochs, "epochs")

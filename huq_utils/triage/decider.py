@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
-from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import require_same_order, require_same_rows
 from huq_utils.data.same_text import text_key
+from huq_utils.estimator import Estimator
 from huq_utils.metrics.shift_check import ShiftCheck
 from huq_utils.triage import networks
 from huq_utils.triage.classes import class_number
@@ -45,7 +45,7 @@ _TOO_FEW_TO_DIFFER = 3
 Where = Callable[[int], str]
 
 
-class Decider:
+class Decider(Estimator):
     """The part of ``SelectiveClassifier`` that uses its fitted state, and never changes it."""
 
     classes_: list[Any]
@@ -99,7 +99,7 @@ class Decider:
         toxic class or a list of them, if ``fit`` was not told. ``empirical`` keeps a promise's
         threshold and gives up the promise, so that it decides even rows that have shifted.
         """
-        check_is_fitted(self, "calibration_")
+        self._require_fitted("calibration_")
         toxic = self._toxic_classes(positive)
         only = None if predicted_class is None else class_number(self.classes_, predicted_class)
         asked = risk, miss, review, delta, only, each_group, toxic, empirical

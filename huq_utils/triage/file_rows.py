@@ -76,6 +76,11 @@ class FileRows:
     def where_in_file(self, row: int) -> str:
         return f"{self.where(row)} of {self.path}"
 
+    def cells(self, table: UserTable, name: str, convert: Callable[[Any], Any]) -> np.ndarray:
+        """These rows' cells in another column of their table."""
+        numbers, cells = table.read((name, convert))
+        return np.array(cells, dtype=object)[np.isin(numbers, self.numbers)]
+
     def toxic(self) -> np.ndarray:
         """Which rows have the toxic class. If none was named, the labels must be flags."""
         keys = {label: label_key(label) for label in dict.fromkeys(self.labels) if label}

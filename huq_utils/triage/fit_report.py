@@ -101,7 +101,7 @@ class FitReport:
             if fitted.miss_cost_:
                 facts["Cut-off"] += f", for a miss that costs {fitted.miss_cost_:g} wrong blocks"
         facts |= {"Uncertainty": fitted.method_, "Rows": rows}
-        opinion = (made := fitted.uncertainty_model_) and made.bases.tuners_.get("Opinion")
+        opinion = (made := fitted.uncertainty_model_) and made.fitted.get("Opinion")
         if opinion and opinion.b_ == 0:
             facts["Uncertainty"] += "; its word model did not clearly help here, and is not used"
         if self.skipped:

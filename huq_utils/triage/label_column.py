@@ -17,6 +17,8 @@ from huq_utils.data.user_files.cells import (
 
 # The class that several ``--positive`` labels become.
 TOXIC = "toxic"
+# The class that all other labels become, where one score must part them from the toxic ones.
+HARMLESS = "harmless"
 _NO_LABEL = MISSING - {"-"} | {"<na>"}  # a dash may be a class, as in + and -
 
 

@@ -2,15 +2,14 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import as_labels, as_numbers, require_same_order, require_same_rows
+from huq_utils.estimator import Estimator
 
 _AXES = ("rows", "features")
 
 
-class FeatureEstimator(BaseEstimator):
+class FeatureEstimator(Estimator):
     """Sets ``classes_`` and ``n_features_in_``; labels may be of any one type."""
 
     def _training_rows(
@@ -25,7 +24,7 @@ class FeatureEstimator(BaseEstimator):
         return rows, classes
 
     def _new_rows(self, features: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
+        self._require_fitted("classes_")
         rows = as_numbers(features, "features", _AXES)
         if rows.shape[1] != self.n_features_in_:
             raise ValueError(

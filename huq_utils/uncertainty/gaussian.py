@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.utils import gen_batches
 
 RELATIVE_RIDGE = 1e-6
+_BLOCK_ROWS = 2000
 
 
 class Covariance:
@@ -42,7 +42,7 @@ def needed_ridge(covariances: list[Covariance], rows: np.ndarray) -> float:
 
 def in_blocks(rows: np.ndarray) -> Iterator[slice]:
     """Slices whose temporary arrays stay small, so that time grows no faster than the rows."""
-    return gen_batches(len(rows), 2000)
+    return (slice(start, start + _BLOCK_ROWS) for start in range(0, len(rows), _BLOCK_ROWS))
 
 
 def class_means(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -52,3 +52,9 @@ def class_means(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 def squared_lengths(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows)
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Each row scaled to length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(squared_lengths(rows))
+    return rows / np.where(lengths > 0, lengths, 1)[:, None]

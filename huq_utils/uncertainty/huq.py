@@ -9,9 +9,6 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import (
     as_errors,
@@ -20,6 +17,7 @@ from huq_utils.arrays import (
     require_same_rows,
     require_share,
 )
+from huq_utils.estimator import Estimator
 from huq_utils.metrics.selective import auc_rc, averaged_auc_rc
 from huq_utils.uncertainty.ranks import just_above, reference_rank
 
@@ -34,7 +32,7 @@ BETA_CLAMP, GAMMA_CLAMP, FALLBACK_RATIO = 0.3, 0.8, 1.6
 _NO_SEARCH = pd.DataFrame(columns=[*PURE_EPISTEMIC, "auc_rc"], dtype=float)
 
 
-class HUQ(BaseEstimator):
+class HUQ(Estimator):
     """One score from an epistemic and an aleatoric one, by their ranks.
 
     A row's region decides its score:
@@ -130,7 +128,7 @@ class HUQ(BaseEstimator):
 
     def uncertainty(self, epistemic: ArrayLike, aleatoric: ArrayLike) -> np.ndarray:
         """One score per row, on the scale of a rank."""
-        check_is_fitted(self)
+        self._require_fitted("alpha_")
         e, a = _checked(epistemic, aleatoric)
         if self.ranks == "batch":
             return _Batch(e, a).score(alpha=self.alpha_, **self._batch_shares(e, a))
@@ -145,7 +143,7 @@ class HUQ(BaseEstimator):
 
     def region(self, epistemic: ArrayLike, aleatoric: ArrayLike) -> np.ndarray:
         """``"familiar"``, ``"ambiguous"`` or ``"mixed"`` for each row."""
-        check_is_fitted(self)
+        self._require_fitted("alpha_")
         e, a = _checked(epistemic, aleatoric)
         if self.ranks == "batch":
             batch, shares = _Batch(e, a), self._batch_shares(e, a)
@@ -221,7 +219,7 @@ class _Batch:
     """Rows ranked among themselves, once, so that many parameters can be tried."""
 
     def __init__(self, epistemic: np.ndarray, aleatoric: np.ndarray) -> None:
-        self.rank_e, self.rank_a = rankdata(epistemic), rankdata(aleatoric)
+        self.rank_e, self.rank_a = _ranks(epistemic), _ranks(aleatoric)
         self._familiar: dict[float, tuple[np.ndarray, np.ndarray]] = {}
         self._mixes: dict[float, np.ndarray] = {}
 
@@ -247,12 +245,17 @@ class _Batch:
         """The rows of low epistemic score, and their aleatoric ranks among themselves."""
         if beta not in self._familiar:
             rows = np.flatnonzero(self.low_epistemic(beta))
-            self._familiar[beta] = rows, rankdata(self.rank_a[rows])
+            self._familiar[beta] = rows, _ranks(self.rank_a[rows])
         return self._familiar[beta]
 
     def _count(self, share: float) -> int:
         # The margin keeps 100 * 0.29 from rounding down to 28.
         return math.floor(len(self.rank_e) * share + 1e-9)
+
+
+def _ranks(scores: np.ndarray) -> np.ndarray:
+    """From 1; tied scores share their middle rank."""
+    return pd.Series(scores).rank().to_numpy()
 
 
 def _checked(epistemic: ArrayLike, aleatoric: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.preprocessing import normalize
 
 from huq_utils.uncertainty.base import FeatureEstimator
 from huq_utils.uncertainty.gaussian import (
@@ -13,6 +12,7 @@ from huq_utils.uncertainty.gaussian import (
     in_blocks,
     needed_ridge,
     squared_lengths,
+    unit_rows,
 )
 
 
@@ -37,7 +37,7 @@ class Mahalanobis(FeatureEstimator):
     def fit(self, features: ArrayLike, labels: ArrayLike) -> Self:
         """Fit to training features (rows x features) and their true labels."""
         rows, classes = self._training_rows(features, labels)
-        rows = normalize(rows) if self.unit_length else rows
+        rows = unit_rows(rows) if self.unit_length else rows
         self.centroids_ = class_means(rows, classes)
         self.mean_ = rows.mean(axis=0)
         parts = list(in_blocks(rows))
@@ -59,7 +59,7 @@ class Mahalanobis(FeatureEstimator):
         return np.concatenate([self._distances(rows[part]) for part in in_blocks(rows)])
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:
-        rows = (normalize(rows) if self.unit_length else rows) - self.mean_
+        rows = (unit_rows(rows) if self.unit_length else rows) - self.mean_
         # Once whitened, the distance is Euclidean: one matrix product serves every class.
         white = rows @ self.whiteners_[0]
         centres = (self.centroids_ - self.mean_) @ self.whiteners_[0]

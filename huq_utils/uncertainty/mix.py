@@ -7,11 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator
-from sklearn.linear_model import LogisticRegression
-from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import as_errors, as_labels, as_numbers, require_same_order, require_same_rows
+from huq_utils.estimator import Estimator
 from huq_utils.uncertainty.ranks import reference_rank
 
 # scikit-learn penalises all weights alike. A column this much larger needs so small a weight
@@ -21,7 +19,7 @@ MIN_ERRORS = 10
 _FITTED = ("classes", "class_weights", "weights", "intercept", "reference")
 
 
-class ErrorMix(BaseEstimator):
+class ErrorMix(Estimator):
     """The log-odds that a prediction is wrong, from several scores and the predicted class.
 
     Each score becomes a normal quantile of its rank among the rows seen in ``fit``, so a row
@@ -66,6 +64,8 @@ class ErrorMix(BaseEstimator):
                 stacklevel=2,
             )
         else:
+            from sklearn.linear_model import LogisticRegression
+
             scale = np.where(weights == 1, _FREE, 1)
             regression = LogisticRegression(C=1 / self.shrinkage, solver="newton-cholesky")
             regression.fit(columns * scale, wrong)
@@ -75,7 +75,7 @@ class ErrorMix(BaseEstimator):
 
     def uncertainty(self, scores: ArrayLike, predictions: ArrayLike) -> np.ndarray:
         """One score per row. A class that ``fit`` never saw predicted has the weight 0."""
-        check_is_fitted(self)
+        self._require_fitted("weights_")
         weights = np.r_[self.weights_, self.class_weights_]
         return self._columns(scores, predictions) @ weights + self.intercept_
 

@@ -4,11 +4,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import normalize
 
 from huq_utils.arrays import require_count, require_same_order
 from huq_utils.uncertainty.base import FeatureEstimator
+from huq_utils.uncertainty.gaussian import unit_rows
 
 
 class Neighbours(FeatureEstimator):
@@ -24,17 +23,19 @@ class Neighbours(FeatureEstimator):
 
     def fit(self, features: ArrayLike, labels: ArrayLike) -> Self:
         """Keep the training features (rows x features) and their true labels."""
+        from sklearn.neighbors import NearestNeighbors
+
         require_count(self.n_neighbours, "n_neighbours")
         rows, self.row_classes_ = self._training_rows(features, labels)
         self.index_ = NearestNeighbors(
             n_neighbors=min(self.n_neighbours, len(rows)), algorithm="brute"
-        ).fit(normalize(rows))
+        ).fit(unit_rows(rows))
         return self
 
     def uncertainty(self, features: ArrayLike) -> np.ndarray:
         """The mean cosine distance to the neighbours."""
         rows = self._new_rows(features)
-        distances, _ = self.index_.kneighbors(normalize(rows))
+        distances, _ = self.index_.kneighbors(unit_rows(rows))
         # Between unit vectors, the cosine distance is half the squared Euclidean one.
         return (distances**2 / 2).mean(axis=1)
 
@@ -43,5 +44,5 @@ class Neighbours(FeatureEstimator):
         require_same_order(features=features, predictions=predictions)
         rows = self._new_rows(features)
         predicted = self._predicted_classes(predictions, rows)
-        neighbours = self.index_.kneighbors(normalize(rows), return_distance=False)
+        neighbours = self.index_.kneighbors(unit_rows(rows), return_distance=False)
         return (self.row_classes_[neighbours] != predicted[:, None]).mean(axis=1)

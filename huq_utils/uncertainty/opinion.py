@@ -5,10 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import (
     as_numbers,
@@ -17,6 +14,7 @@ from huq_utils.arrays import (
     require_same_rows,
     require_same_shape,
 )
+from huq_utils.estimator import Estimator
 from huq_utils.uncertainty.mix import MIN_ERRORS
 
 MIN_EVIDENCE = 1.96  # standard errors, so that the gain's 95% interval is clear of zero
@@ -25,7 +23,7 @@ _MAX_WEIGHT = 20.0
 _AXES = ("rows", "classes")
 
 
-class SecondOpinion(BaseEstimator):
+class SecondOpinion(Estimator):
     """One minus the probability of the network's class under ``softmax(a logits + b margins)``.
 
     ``margins`` are a second model's scores for the same rows and classes. ``fit`` chooses each
@@ -86,7 +84,7 @@ class SecondOpinion(BaseEstimator):
 
     def probabilities(self, logits: ArrayLike, margins: ArrayLike) -> np.ndarray:
         """The blend's, rows x classes."""
-        check_is_fitted(self)
+        self._require_fitted("a_")
         return softmax((_stacked(logits, margins) * [self.a_, self.b_]).sum(axis=2), axis=1)
 
     def uncertainty(self, logits: ArrayLike, margins: ArrayLike) -> np.ndarray:
@@ -118,6 +116,8 @@ def _best_weights(
     both: np.ndarray, classes: np.ndarray, a: float | None, b: float | None
 ) -> tuple[list[float], np.ndarray]:
     """The weights with the lowest log-loss, which is convex in them, and each row's loss."""
+    from scipy.optimize import minimize
+
     truth = np.arange(len(classes)), classes
 
     def loss_and_slope(weights: np.ndarray) -> tuple[float, np.ndarray]:

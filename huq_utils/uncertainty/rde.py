@@ -5,13 +5,10 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.decomposition import KernelPCA
-from sklearn.model_selection import StratifiedKFold
 
 from huq_utils.arrays import as_flags, require_count, require_same_order, require_same_rows
 from huq_utils.uncertainty.base import FeatureEstimator
 from huq_utils.uncertainty.gaussian import Covariance, in_blocks, needed_ridge, squared_lengths
-from huq_utils.uncertainty.robust import MANY_ROWS, find_inliers
 
 # The kernel matrix grows with the square of the rows, so above this a subsample is used.
 MAX_KERNEL_ROWS = 5000
@@ -72,6 +69,8 @@ class RDE(FeatureEstimator):
         ``inliers``, from an earlier fit's ``inliers_``, takes the place of MCD's search, whose
         outcome can differ between machines. ``robust_`` then says which classes lost a row.
         """
+        from huq_utils.uncertainty.robust import find_inliers
+
         require_count(self.n_components, "n_components")
         rows, classes = self._training_rows(features, labels)
         given = None if inliers is None else _checked_inliers(inliers, classes)
@@ -111,6 +110,10 @@ class RDE(FeatureEstimator):
         return self._distances(embedded, predicted)
 
     def _fit_kernel(self, basis: np.ndarray) -> None:
+        from sklearn.decomposition import KernelPCA
+
+        from huq_utils.uncertainty.robust import MANY_ROWS
+
         if self.kernel_width not in ("paper", "data"):
             raise ValueError(f'kernel_width must be "paper" or "data", got {self.kernel_width!r}')
         follows_data = self.kernel_width == "data" and np.ptp(basis, axis=0).any()
@@ -174,6 +177,8 @@ def _checked_inliers(inliers: ArrayLike, classes: np.ndarray) -> np.ndarray:
 
 def _kernel_rows(classes: np.ndarray) -> np.ndarray:
     """All rows, or like the authors the first fold of an unshuffled stratified split."""
+    from sklearn.model_selection import StratifiedKFold
+
     if len(classes) <= MAX_KERNEL_ROWS:
         return np.arange(len(classes))
     folds = StratifiedKFold(max(len(classes) // MAX_KERNEL_ROWS, 2))

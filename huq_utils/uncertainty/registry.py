@@ -3,7 +3,7 @@
 To add a score, write its function or estimator in a file of its own, and give it an entry here.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,9 @@ from huq_utils.uncertainty.softmax import entropy, softmax_response
 from huq_utils.uncertainty.temperature import TemperatureScaling
 
 HYBRID = "HUQ-"
+# Mix is an ErrorMix of HUQ-MD-unit and then these. A saved classifier holds its weights in this
+# order, so they are part of its format, and do not grow with the table.
+_MIX_INPUTS = ("SR", "MD", "MD-unit", "MD-relative", "KNN", "KNN-disagreement")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,15 @@ class BaseScore:
     colours: tuple[str, ...] = ()
     tuner: Any = None
     epistemic: str | None = None
+
+    def tune(self, labels: np.ndarray, given: Mapping[str, Any]) -> Any:
+        """A copy of the tuner, fitted to held-out rows. ``given`` holds their ``needs``."""
+        return self.tuner.clone().fit(**{need: given[need] for need in self.needs}, labels=labels)
+
+    def apply(self, fitted: Any, given: Mapping[str, Any]) -> np.ndarray:
+        """Each row's score, from the fitted estimator or tuner, or None if there is neither."""
+        owner = [] if fitted is None else [fitted]
+        return self.compute(*owner, **{need: given[need] for need in self.needs})
 
 
 # The colours are from the colour-blind-safe palettes of Okabe and Ito and of Paul Tol.
@@ -136,3 +148,23 @@ def hybrid_bases(method: str) -> tuple[str, str] | None:
     name = method.removeprefix(HYBRID)
     epistemic = SCORES[name].epistemic if name in SCORES else None
     return (epistemic, name) if epistemic else (name, "SR")
+
+
+def huq_bases(method: str) -> tuple[str, str]:
+    """``hybrid_bases`` for any method: the HUQ that Mix starts from, or that gives the regions.
+
+    Raises ``ValueError`` for an unknown method.
+    """
+    if method not in method_names():
+        raise ValueError(
+            f"there is no score {method!r}, only: {', '.join(SCORES)}, "
+            "HUQ- before any of these, and Mix"
+        )
+    if bases := hybrid_bases("HUQ-MD-unit" if method == "Mix" else method):
+        return bases
+    return (method, "SR") if SCORES[method].estimator else ("MD", method)
+
+
+def method_inputs(method: str) -> tuple[str, ...]:
+    """The base scores that a method and its HUQ are made from."""
+    return _MIX_INPUTS if method == "Mix" else tuple(dict.fromkeys(huq_bases(method)[::-1]))

@@ -4,10 +4,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import as_numbers
+from huq_utils.estimator import Estimator
 from huq_utils.uncertainty.opinion import SecondOpinion
 from huq_utils.uncertainty.softmax import softmax_response
 
@@ -15,7 +14,7 @@ from huq_utils.uncertainty.softmax import softmax_response
 _MAX_TEMPERATURE = 100.0
 
 
-class TemperatureScaling(BaseEstimator):
+class TemperatureScaling(Estimator):
     """SR of the logits divided by a ``temperature`` that is fitted by log-loss (Guo et al., 2017).
 
     With two classes it orders the rows exactly as SR does. After ``fit``: ``temperature_``.
@@ -43,6 +42,6 @@ class TemperatureScaling(BaseEstimator):
 
     def uncertainty(self, logits: ArrayLike) -> np.ndarray:
         """One score per row; larger is more uncertain."""
-        check_is_fitted(self)
+        self._require_fitted("temperature_")
         values = as_numbers(logits, "logits", ("rows", "classes"))
         return softmax_response(logits=values / self.temperature_)

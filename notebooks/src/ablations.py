@@ -24,12 +24,11 @@ from scipy.stats import rankdata
 from huq_utils import HUQ, auc_rc
 from huq_utils.chapters import ablations as chapter
 from huq_utils.chapters import paper_sets
-from huq_utils.chapters.paper_sets import BASES, changes_table, sets_by_model
+from huq_utils.chapters.notebook import claim, say, show, table
+from huq_utils.chapters.paper_sets import BASES, changes_table, published_means, sets_by_model
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.sliders import huq_sliders
 from huq_utils.chapters.variants import GRIDS, hybrid_of
-from huq_utils.experiments.published import published_means
-from huq_utils.notebook import claim, say, show, table
 from huq_utils.plots import use_book_style
 
 use_book_style()

@@ -4,57 +4,46 @@
 # **HUQ gets all that it knows from one pass through one network. What does a second look add, and
 # what does it cost?**
 #
-# This chapter goes beyond the paper. An ensemble of seeds improves on HUQ-MD, at several times the
-# cost. A model that only counts words improves on it about as much, at almost no cost, but sends
-# more harmless comments about identities to review. Averaging over checkpoints is promising, and
-# not yet confirmed. After this chapter you can put a score of your own to the same test. Allow 20
-# minutes.
+# This chapter goes beyond the paper. Its finding is that a second look helps, even a cheap one. An
+# ensemble improves on HUQ-MD at several times the cost, and a model that only counts words does
+# about as well at almost no cost. After this chapter you can put a score of your own to the same
+# test. Allow 15 minutes.
 
 # %% tags=["parameters"]
 profile = "laptop"  # the runs on which HUQ-Opinion is checked
 records = ""  # a folder of your own run records; empty for the shipped ones
-folds = 3  # for the cross-validation within the validation rows
+baseline = "SR"  # what the first figure and table compare with: also HUQ-MD
 
 # %% tags=["hide-cell"]
-from functools import partial
-
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
-from huq_utils import SecondOpinion, SelectiveClassifier, load_experiment
+from huq_utils import SecondOpinion
 from huq_utils.chapters import better_scores as chapter
-from huq_utils.chapters.when_it_helps import load_scored_epochs, made_later
+from huq_utils.chapters.notebook import claim, say, show, table
+from huq_utils.chapters.paper_sets import OTHER_RECORDS
 from huq_utils.experiments import compare_sets, load_experiments, method_score, word_margins
-from huq_utils.experiments.identity_rows import SPLIT_TITLES
 from huq_utils.experiments.methods import has_method
-from huq_utils.metrics import Differences, paired_difference
-from huq_utils.notebook import claim, say, show, table
-from huq_utils.plots import plot_intervals, use_book_style
+from huq_utils.metrics import Differences
+from huq_utils.plots import use_book_style
 
 use_book_style()
-shipped = not records and profile == "laptop"
-if not shipped:
-    say("> The tables and figures show the runs that you chose. The text describes the defaults.")
+shipped = (profile, records, baseline) == ("laptop", "", "SR")
+say("" if shipped else OTHER_RECORDS)
 
 # %% [markdown]
 # ## Six scores against the softmax
 #
-# The baseline is the softmax response, SR. We count a score's cost in *forward passes*: the number
-# of times that a network must read each text.
+# The baseline is the softmax response, SR, and every score is judged on the errors of one final
+# network. A score's cost is its *forward passes*: how many times a network must read each text.
 #
-# - **Temperature** scaling divides the logits by one number, which is fitted on validation rows,
-#   before it takes SR (Guo et al., 2017).
-# - **HUQ-MD** is the paper's hybrid of SR and the Mahalanobis distance.
-# - **HUQ-Opinion** is our own hybrid, which also consults a word-count model.
+# - **Temperature** scaling divides the logits by one fitted number before SR (Guo et al., 2017).
+# - **HUQ-MD** is the paper's hybrid, and **HUQ-Opinion** is our own, which also counts words.
 # - **MC dropout** (Monte Carlo dropout) leaves dropout on for ten more passes, and takes SR of
 #   their mean probabilities (Gal and Ghahramani, 2016).
-# - **Checkpoints** averages over the network as it stood after each epoch of training, so every
-#   one of those networks must be kept.
+# - **Checkpoints** averages over the network as it stood after each epoch of training.
 # - The **Ensemble** takes SR of the mean probabilities of all our seeds.
-#
-# Every score is judged on the same errors, those of one final network. A change in AUC-RC below
-# zero is an improvement.
 
 # %%
 PASSES = {"Temperature": "1", "HUQ-MD": "1", "HUQ-Opinion": "1", "MC dropout": "1 + 10"}
@@ -71,46 +60,31 @@ def evaluate(runs, baseline):
 
 sets = load_experiments(profile, records=records)
 berts = load_experiments("paper-bert", records=records, required=False)
-watched = load_scored_epochs(records)  # the runs that kept every epoch's logits
-pilots = {f"{n} (pilot)": e.at_epoch(e.epochs) for n, e in watched.items() if not made_later(e[0])}
-later = {name: e for name, e in watched.items() if made_later(e[0])}
 experiments = {f"{e.title}, {e.family}": e for e in [*berts.values(), *sets.values()]}
-changes = {name: evaluate(runs, "SR") for name, runs in (experiments | later | pilots).items()}
+pilots, later = chapter.pilots_and_later_runs(records)  # these kept every epoch's logits
+changes = {name: evaluate(runs, baseline) for name, runs in (experiments | later | pilots).items()}
 
 # %% Draw the means, and show the table tags=["hide-input"]
-sets_of_paper = {title: e for title, e in sets.items() if title != "HateXplain"} or sets
-by_model = {}
-for name, runs in experiments.items():
-    if runs.title in berts | sets_of_paper:
-        by_model.setdefault(runs.family, []).append(changes[name])
+eight = {title: e for title, e in sets.items() if title != "HateXplain"} or sets
 show(
-    chapter.plot_pooled(by_model),
+    chapter.plot_pooled(changes, berts, eight),
     alt="Mean changes with intervals. HUQ-Opinion and the ensemble lie furthest to the left.",
-    caption="The scores that consult a second model improve most on SR. Each dot is a geometric "
-    "mean of the changes against SR, and is hollow if its 95% interval includes zero.",
+    caption=f"""Left of zero, a score has a lower AUC-RC than {baseline}. Each dot is a geometric
+    mean over the paper's data sets, and is hollow if its 95% interval includes zero.""",
 )
-table(chapter.rivals_table(changes, PASSES).rename_axis("change against SR"))
+table(chapter.rivals_table(changes, PASSES).rename_axis(f"change against {baseline}"))
 if shipped:
     known = [row for name, row in changes.items() if name not in later]
-    dropout = changes["HateXplain, MiniLM"]["MC dropout"]
-    say(f"""
-        So far only one run, on HateXplain, has recorded MC dropout. Its ten extra passes change
-        SR's AUC-RC by {dropout:+.1%}.
-    """)
-    claim(sum("MC dropout" in row for row in changes.values()) == dropout.one_model, "One run.")
     claim(all(row["Ensemble"].estimate < 0 for row in known), "The ensemble is ahead of SR.")
     claim(all(abs(row["Temperature"].estimate) < 0.03 for row in known), "Scaling does little.")
 
 # %% [markdown]
-# A change is bold if its [95% interval](like_for_like.ipynb#what-the-intervals-mean) excludes zero;
-# one seed is never enough for that. A dash means that the runs did not record what the score needs.
-# The rows marked *pilot* are explained in the next section.
+# A change is bold if its [95% interval](like_for_like.ipynb#what-the-intervals-mean) excludes zero,
+# which takes more than one seed. A dash means that the runs did not record what the score needs.
 #
-# Temperature scaling hardly changes the order of the rows, and with two classes it cannot change
-# it at all. The ensemble is ahead of SR on all of the paper's sets, but each of its two to five
-# networks must be trained and run. We have only one ensemble for each row, so its interval leaves
-# out how ensembles vary. On some sets its members have also, between them, seen more training rows
-# than one network.
+# Temperature scaling takes no second look, and hardly changes the order of the rows. The ensemble
+# is ahead of SR on all of the paper's sets. However, we have only one ensemble for each row, and on
+# some sets its two to five members have together seen more training rows than one network.
 #
 # ## Averaging over checkpoints
 #
@@ -122,44 +96,24 @@ if shipped:
 
 # %%
 for runs in (pilots | later).values():
-    record = runs[0].at_epoch(runs.epochs)
-    logits = np.array([record.at_epoch(t).logits() for t in range(1, runs.epochs + 1)])
+    logits = np.array([runs[0].at_epoch(t).logits() for t in range(1, runs.epochs + 1)])
     final = np.eye(logits.shape[2], dtype=bool)[logits[-1].argmax(axis=1)]  # rows x classes
     log_odds = logsumexp(np.where(final, -np.inf, logits), axis=2) - logits[:, final]
-    np.testing.assert_allclose(log_odds.mean(axis=0), method_score(record, "Checkpoints"))
+    np.testing.assert_allclose(log_odds.mean(axis=0), runs.scores("Checkpoints")[0])
 
-# %% [markdown]
-# **We chose this formula by looking at test rows.** We tried six variants on the four *pilot*
-# experiments, kept this one, and then froze it. The pilots therefore flatter it, and only later
-# runs can confirm it. (In the pilots, MiniLM trains for 15 epochs, and BERT is the first of the two
-# models that the paper's recipe trains.)
-
-# %% Draw the pilots and the confirmation apart tags=["hide-input"]
-stages = pilots | {f"{name} (later)": e.at_epoch(e.epochs) for name, e in later.items()}
-if over_huq := compare_sets(stages, "Checkpoints", "HUQ-MD"):
-    ax = plot_intervals(over_huq, method="Checkpoints", seeds=True)
-    ax.figure.set_figheight(1 + 0.45 * len(over_huq))
-    ax.axhline(len(pilots) - 0.5, color="grey", linewidth=0.8)
-    ax.set_xlabel("Change in AUC-RC, Checkpoints against HUQ-MD")
-    show(
-        ax,
-        alt="An interval for each experiment. All four pilots' estimates lie left of zero.",
-        caption="Left of zero, the checkpoint average is better than HUQ-MD. The pilots cannot "
-        "confirm that; only later runs can. Ticks are seeds, and a filled dot is a clear change.",
-    )
+# %% Compare it with HUQ-MD tags=["hide-input"]
+if over_huq := compare_sets(pilots | later, "Checkpoints", "HUQ-MD"):
+    table(pd.Series(over_huq.formatted()).to_frame("Checkpoints against HUQ-MD"))
 if shipped:
-    first_test = over_huq["HateXplain, MiniLM (later)"]
-    say(f"""
-        The checkpoint average is ahead of HUQ-MD in all four pilots, and clearly so in the two on
-        ImplicitHate. To confirm it we planned five runs of MiniLM on HateXplain and six of RoBERTa.
-        Only one run on HateXplain is done. There the change is {first_test:+.1%}. That agrees with
-        the pilots, but one model cannot confirm a method.
+    say("""
+        **The checkpoint average is promising, but not yet confirmed.** We chose its formula among
+        six variants by looking at the test rows of the four *pilot* experiments, so they flatter
+        it. (There, MiniLM trains for 15 epochs, and BERT is the first of the paper's two models.)
+        We then froze the formula, and planned five runs on HateXplain and six with RoBERTa. Only
+        one of those is done. It agrees with the pilots, but one model cannot confirm a method.
     """)
-    claim(len(later) == 1 and first_test.one_model, "Only one later run is done.")
-    claim(first_test.high < 0, "It agrees with the pilots.")
-    clear = [runs.title for name, runs in pilots.items() if name in over_huq.better]
-    claim(all(over_huq[name].estimate < 0 for name in pilots), "It leads in every pilot.")
-    claim(clear == ["ImplicitHate"] * 2, "Two leads are clear.")
+    claim([len(runs) for runs in later.values()] == [1], "Only one later run is done.")
+    claim(all(change.estimate < 0 for change in over_huq.values()), "It leads in every row.")
 
 # %% [markdown]
 # ## A second opinion from a word model
@@ -172,7 +126,9 @@ if shipped:
 # $$\text{Opinion} = 1 - \operatorname{softmax}(a z + b m)_{\hat y}$$
 #
 # The prediction $\hat y$ stays the network's. The weights $a, b \ge 0$ minimise the log-loss on the
-# validation rows. HUQ-Opinion joins this score to MD on features that are scaled to length 1.
+# validation rows. Where two models share an error, their agreement makes it look safe, so the score
+# falls back to SR unless the word model clearly lowers that loss. HUQ-Opinion joins this score to
+# MD on features that are scaled to length 1.
 
 # %%
 first = next(iter(sets.values()))
@@ -191,92 +147,34 @@ show(
     caption="SR sees only the horizontal position, but the errors lie low, where the word model "
     f"gives the network's class little support over the next best class. {record.describe()}.",
 )
-always = SecondOpinion(fallback=False)
-tried = pd.Series({t: chapter.cross_validated_change(e, always, folds) for t, e in sets.items()})
-say(f"""
-    In {folds}-fold cross-validation on the validation rows, the blend changes SR's AUC-RC by
-    between {tried.min():+.0%} ({tried.idxmin()}) and {tried.max():+.0%} ({tried.idxmax()}).
-""")
 if shipped:
-    claim(tried["Twitter"] == tried.max() > 0, "The blend does most harm on Twitter.")
-    for one in sets["Twitter"]:
-        missed = one.errors("validation") & (one.table("validation")["label"] == 0)  # hate speech
-        shared = np.mean(word_margins(one, "validation")[missed].argmax(axis=1) != 0)
-        claim(shared > 0.5, "The word model misses most of the hate that the network misses.")
-
-# %% [markdown]
-# The blend does harm on Twitter, where both models tend to miss the same hateful tweets and their
-# agreement makes those errors look safe. So Opinion *falls back* to SR unless the word model lowers
-# the validation log-loss by 1.96 standard errors. That safeguard can miss harm that rests on a few
-# rows, and it gives up real gains where there are too few rows to prove them.
-#
-# ### Should it be the default?
-#
-# We set the bar beforehand. A new default must have an AUC-RC at least **5% below HUQ-MD's** on the
-# mean of the eight sets, with an interval that excludes zero, and be clearly worse on none.
-
-# %% Hold the score against the bar tags=["hide-input"]
-if shipped:
-    gains = compare_sets(sets_of_paper, "HUQ-Opinion", "HUQ-MD")
+    gains, with_bert = (compare_sets(e, "HUQ-Opinion", "HUQ-MD") for e in (eight, berts))
+    seeds = Differences({t: evaluate(e, "HUQ-MD")["Ensemble"] for t, e in eight.items()}).mean
     news = sets["20 Newsgroups"]
     cut = news.compare(list(map(chapter.opinion_on_cut_texts, news)), "HUQ-MD", relative=True)
     fresh = gains.without("ParaDetox", "ToxiGen", "ImplicitHate", "SST-5")
-    rest = fresh.without(news.title)
-    with_bert = compare_sets(berts, "HUQ-Opinion", "HUQ-MD")
-    blend = compare_sets(sets_of_paper, "Opinion", "HUQ-MD").mean
-    seeds = Differences({t: evaluate(e, "HUQ-MD")["Ensemble"] for t, e in sets_of_paper.items()})
     say(f"""
-        **With MiniLM, HUQ-Opinion meets this bar:** its mean change against HUQ-MD is
-        {gains.mean:+.1%}, about the same as the ensemble's {seeds.mean:+.1%}. Most of the gain is
-        due to the blend, which without HUQ gives {blend.estimate:+.1%}. There are three limits.
+        **With MiniLM, the word model does about as much as an ensemble.** Against HUQ-MD, the mean
+        change is {gains.mean:+.1%} for HUQ-Opinion, and {seeds:+.1%} for the ensemble. That meets
+        the bar that we set beforehand: a mean 5% below HUQ-MD's, with an interval that excludes
+        zero, and no set that is clearly worse. The result has three limits.
 
-        - The gain is clear on only two sets, ParaDetox and 20 Newsgroups. On the second, the word
-          model reads more of each post than the network does. If both read the same 128 tokens,
-          the change there is {cut:+.1%} instead of {gains[news.title].estimate:+.1%}.
+        - It is clear on only two sets, ParaDetox and 20 Newsgroups. On the second, the word model
+          reads more of each post. If both read the same 128 tokens, the change there is
+          {cut:+.1%} instead of {gains[news.title].estimate:+.1%}.
         - We had seen the test rows of four sets before we froze this score. The other four give
-          {fresh.mean:+.1%}, which barely excludes zero, and without 20 Newsgroups they give
-          {rest.mean:+.1%}.
+          {fresh.mean:+.1%}, and without 20 Newsgroups {fresh.without(news.title).mean:+.1%}.
         - With BERT the mean change is {with_bert.mean:+.1%}, but on Twitter it is
           {with_bert["Twitter"]:+.1%}. That is clearly worse, so with BERT it fails the bar.
     """)
     claim(gains.mean.estimate < -0.05 and gains.mean.high < 0 and not gains.worse, "It passes.")
-    claim(gains.mean.low < seeds.mean.estimate < seeds.mean.high < 0, "The ensemble is as good.")
+    claim(gains.mean.low < seeds.estimate < seeds.high < 0, "The ensemble is as good.")
     claim(gains.better == ["ParaDetox", news.title], "The gain is clear on two sets.")
-    claim(blend.estimate < gains.mean.estimate / 2, "Most of the gain is the blend's.")
-    claim(-0.01 < fresh.mean.high < 0 < rest.mean.high, "The confirmation rests on one set.")
     claim(with_bert.worse == ["Twitter"], "With BERT it is clearly worse on Twitter.")
 
 # %% [markdown]
-# The bar has a second part, because word counts [lean on identity terms](bias_models.ipynb). A new
-# default must not send clearly more harmless comments that name an identity to review. We count
-# them in two sets of probe sentences, with thresholds that review 20% of the validation rows.
-
-# %%
-extra, needless = Differences(), Differences()
-for title, runs in sets.items():
-    for probe in [name for name in ("templates", "hatecheck") if name in runs[0].tables]:
-        case = f"{title}, {SPLIT_TITLES[probe]}"
-        sent = partial(chapter.harmless_reviewed, runs, probe=probe)
-        extra[case] = paired_difference(sent("HUQ-Opinion"), sent("HUQ-MD"))
-        sent = partial(sent, needless=True)
-        needless[case] = paired_difference(sent("HUQ-Opinion"), sent("HUQ-MD"))
-
-# %% Show the table tags=["hide-input"]
-if extra:
-    columns = {"extra reviews": extra.formatted(), "extra needless reviews": needless.formatted()}
-    table(pd.DataFrame(columns).rename_axis(f"{first.family}: training set, probe"))
-for case in ("ToxiGen, Templates", "ToxiGen, HateCheck") if shipped else ():
-    claim(case in extra.worse, f"More harmless comments go to review: {case}.")
-    claim(needless[case].estimate < extra[case].estimate / 2, "Most catch a false alarm.")
-claim(SelectiveClassifier().method != "HUQ-Opinion", "HUQ-Opinion is not the default.")
-
-# %% [markdown]
-# The table gives the share of the harmless comments that HUQ-Opinion sends to review, minus
-# HUQ-MD's share. For the models trained on ToxiGen it is clearly above zero on both probes, so
-# **HUQ-Opinion is not the default**. A review is *needless* if the network had rightly passed the
-# comment. Most of those extra reviews are not needless, but catch a false alarm. However, we looked
-# at that only after seeing the result, so we keep to our rule. `huq fit --method HUQ-Opinion`
-# offers the score. For moderation, first [audit who is sent to review](bias_review.ipynb).
+# HUQ-Opinion is an option of `huq fit`, and not the default, because it can send more harmless
+# comments about identities [to review](bias_review.ipynb#should-huq-opinion-be-the-default).
 #
 # ## A score of your own
 #
@@ -289,7 +187,7 @@ def energy(record, split):
     return -np.logaddexp.reduce(record.logits(split), axis=1)
 
 
-mine = load_experiment(first.dataset, profile, records=records).with_score("Energy", energy)
+mine = first.with_score("Energy", energy)
 change = mine.compare("HUQ-Energy", "SR", relative=True)
 say(f"HUQ-Energy changes SR's AUC-RC by {change:+.0%} ({mine.describe()}).")
 summary = mine.summary(["SR", "HUQ-MD", "Energy", "HUQ-Energy"])
@@ -312,7 +210,7 @@ print(summary.to_latex(float_format="%.1f", na_rep="--"))
 
 # %% tags=["solution"]
 names = ["HUQ-MD-unit", "HUQ-MD-relative", "HUQ-KNN", "Mix"]
-attempts = Differences({n: compare_sets(sets_of_paper, n, "HUQ-MD").mean for n in names})
+attempts = Differences({n: compare_sets(eight, n, "HUQ-MD").mean for n in names})
 table(pd.Series(attempts.formatted()).to_frame(f"{first.family}, mean change against HUQ-MD"))
 say("In the shipped runs none does: every mean falls short of an improvement of 5%.")
 claim(all(mean.estimate > -0.05 for mean in attempts.values()), "None meets the bar.")
@@ -321,11 +219,7 @@ claim(all(mean.estimate > -0.05 for mean in attempts.values()), "None meets the 
 # **2.** Is the word model simply the better classifier?
 
 # %% tags=["solution"]
-accuracy = {}
-for title, runs in sets.items():
-    right = [word_margins(r).argmax(axis=1) == r.table()["label"] for r in runs]
-    accuracy[title] = {runs.family: 1 - runs.errors().mean(), "word model": np.mean(right)}
-accuracy = pd.DataFrame(accuracy).T
+accuracy = pd.DataFrame({title: chapter.accuracies(runs) for title, runs in sets.items()}).T
 table(100 * accuracy.rename_axis("test accuracy (%)"))
 if shipped:
     say("""

@@ -25,16 +25,16 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from huq_utils import load_experiment, review_by_group
+from huq_utils import SelectiveClassifier, load_experiment, review_by_group
 from huq_utils.chapters import bias_review as chapter
 from huq_utils.chapters.bias_models import plot_shares_by_group
 from huq_utils.chapters.bias_review import ANY_GROUP, NO_GROUP, ReviewCase
+from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.chapters.paper_sets import OTHER_RECORDS
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.experiments.methods import has_method
-from huq_utils.metrics import paired_difference
+from huq_utils.metrics import Differences, paired_difference
 from huq_utils.metrics.bias import identity_name
-from huq_utils.notebook import claim, listed, say, show, table
 from huq_utils.plots import plot_intervals, use_book_style
 
 use_book_style()
@@ -146,35 +146,44 @@ if shipped:
 # %% [markdown]
 # ## Should HUQ-Opinion be the default?
 #
-# [Better scores](better_scores.ipynb) sets a rule: a new default must not send clearly more
-# harmless comments that name an identity to review. HUQ-Opinion failed that rule on the probes, and
-# HateXplain played no part in the decision. The table gives the share of such comments that
-# HUQ-Opinion reviews, minus HUQ-MD's share. A review is *needless* if the model had rightly passed
-# the comment.
+# HUQ-Opinion [finds more errors than HUQ-MD](better_scores.ipynb), but word counts lean on identity
+# terms. So we set a rule beforehand: a new default must not send clearly more harmless comments
+# that name an identity to review. The table gives the share of such comments that HUQ-Opinion
+# reviews, minus HUQ-MD's share. A review is *needless* if the model had rightly passed the comment.
 
 # %%
-extra, needless = {}, {}
-for one in [c for c in cases if c.experiment.dataset == dataset and "HUQ-Opinion" in methods]:
-    extra[one.title] = one.extra_reviews("HUQ-Opinion", "HUQ-MD")
-    needless[one.title] = one.extra_reviews("HUQ-Opinion", "HUQ-MD", needless=True)
+extra, needless = Differences(), Differences()
+for one in cases if "HUQ-Opinion" in methods else []:
+    if one.split != "test" or one.experiment.dataset == dataset:
+        extra[one.title] = one.extra_reviews("HUQ-Opinion", "HUQ-MD")
+        needless[one.title] = one.extra_reviews("HUQ-Opinion", "HUQ-MD", needless=True)
 
 # %% Show the extra reviews tags=["hide-input"]
 if extra:
-    columns = pd.DataFrame({"extra reviews": extra, "extra needless reviews": needless})
-    table(columns.map("{:+.1%}".format).rename_axis(model.family))
+    columns = {"extra reviews": extra.formatted(), "extra needless reviews": needless.formatted()}
+    table(pd.DataFrame(columns).rename_axis(f"{model.family}, training set: test set"))
 else:
     say("This comparison needs records with probes and word margins.")
 if shipped:
-    on_posts, *on_probes = extra.values()
+    fresh = [title for title in extra if title.startswith(model.title)]
+    on_posts, *on_probes = (extra[title] for title in fresh)
     say(f"""
-        **The new evidence is mixed.** On the real posts, HUQ-Opinion again reviews more of these
-        comments, by {100 * on_posts.estimate:.1f} percentage points. On the two probes it does not.
-        And on all three test sets it makes fewer needless reviews, so its extra reviews go to posts
-        that the model had wrongly flagged. That speaks for HUQ-Opinion, but one model cannot
-        overturn the earlier result. It stays an option, and not the default.
+        **HUQ-Opinion fails the rule, so it is not the default.** For the models trained on ToxiGen,
+        it reviews clearly more of these comments on both probes. Most of those extra reviews are
+        not needless, but catch a false alarm. However, we looked at that only after seeing the
+        result, so we keep to our rule.
+
+        **HateXplain played no part in that decision, and its evidence is mixed.** On the real
+        posts, HUQ-Opinion again reviews more of these comments, by {100 * on_posts.estimate:.1f}
+        percentage points. On the two probes it does not. And on all three test sets it makes fewer
+        needless reviews. That speaks for HUQ-Opinion, but one model cannot overturn the decision.
     """)
+    for title in ("ToxiGen: Templates", "ToxiGen: HateCheck"):
+        claim(title in extra.worse, f"More harmless comments go to review: {title}.")
+        claim(needless[title].estimate < extra[title].estimate / 2, "Most catch a false alarm.")
     claim(on_posts.low > 0 > max(one.estimate for one in on_probes), "Only the posts wait more.")
-    claim(all(one.high < 0 for one in needless.values()), "There are fewer needless reviews.")
+    claim(all(needless[title].high < 0 for title in fresh), "There are fewer needless reviews.")
+claim(SelectiveClassifier().method != "HUQ-Opinion", "HUQ-Opinion is not the default.")
 
 # %% [markdown]
 # ## Does review narrow the gaps?
@@ -219,7 +228,7 @@ if shipped:
         risks have moved closer to zero. For our HateXplain model, the gap hardly changes on the
         real posts, and it widens on both probes.
     """)
-    on_posts, *on_probes = (changes[title] for title in extra)
+    on_posts, *on_probes = (changes[title] for title in fresh)
     claim(0 < len(narrower) < len(changes) / 2, "The gap clearly narrows in a minority of cases.")
     claim(abs(on_posts.estimate) < 0.005, "The gap hardly changes on the real posts.")
     claim(all(one.low > 0 for one in on_probes), "The gap widens on both probes.")

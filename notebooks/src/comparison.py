@@ -25,13 +25,19 @@ from scipy.special import logit, softmax
 from huq_utils import auc_rc
 from huq_utils.chapters import comparison as chapter
 from huq_utils.chapters import paper_sets
-from huq_utils.chapters.paper_sets import BASES, HYBRIDS, changes_table, sets_by_model
+from huq_utils.chapters.figures import panels
+from huq_utils.chapters.notebook import claim, say, show, spread, table
+from huq_utils.chapters.paper_sets import (
+    BASES,
+    HYBRIDS,
+    changes_table,
+    published_means,
+    sets_by_model,
+)
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.data import DATASETS
 from huq_utils.experiments import compare_sets, load_experiments, method_score
-from huq_utils.experiments.published import published_means
-from huq_utils.notebook import claim, say, show, spread, table
-from huq_utils.plots import panels, plot_auc_rc, plot_intervals, use_book_style
+from huq_utils.plots import plot_auc_rc, plot_intervals, use_book_style
 
 use_book_style()
 shipped = not records and profile == "laptop"

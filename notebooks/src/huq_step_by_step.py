@@ -29,9 +29,9 @@ from scipy.stats import rankdata
 
 from huq_utils import HUQ, auc_rc, load_experiment
 from huq_utils.chapters.huq_step_by_step import plot_search
+from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.sliders import huq_sliders
 from huq_utils.experiments import method_score
-from huq_utils.notebook import claim, say, show, table
 from huq_utils.plots import use_book_style
 
 use_book_style()

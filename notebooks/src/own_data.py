@@ -50,8 +50,8 @@ import pandas as pd
 
 from huq_utils import SelectiveClassifier, risk_coverage
 from huq_utils.chapters import own_data
+from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.own_data import hold_out, huq, read_decisions, uploaded, verdict
-from huq_utils.notebook import claim, say, show, table
 from huq_utils.plots import plot_risk_coverage, use_book_style
 
 use_book_style()

@@ -22,13 +22,13 @@ import pandas as pd
 from huq_utils.chapters import ablations, paper_sets
 from huq_utils.chapters import scorecard as chapter
 from huq_utils.chapters.bias_models import bias_claims
+from huq_utils.chapters.notebook import claim, link, say, table
+from huq_utils.chapters.paper_sets import published_means
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.data import DATASETS
 from huq_utils.experiments import compare_sets, load_published
 from huq_utils.experiments.bias_study import PROFILES, load_bias_study
-from huq_utils.experiments.published import published_means
 from huq_utils.metrics import Tally
-from huq_utils.notebook import claim, link, say, table
 
 models = paper_sets.sets_by_model("paper-bert", profile, records=records)
 shipped = not records and profile == "laptop" and margin == 0.03
@@ -47,7 +47,7 @@ shipped = not records and profile == "laptop" and margin == 0.03
 
 # %% Set our changes beside the published ones tags=["hide-input"]
 say("" if shipped else paper_sets.OTHER_RECORDS)
-gains = chapter.gains_table(models, "BERT")
+gains = chapter.replication_table(models, "BERT")
 table(gains.rename_axis("HUQ-MD against SR"))
 if shipped:
     changes = compare_sets(models["BERT"], "HUQ-MD", "SR")
@@ -271,7 +271,7 @@ say("A count of lowest means takes every small gap for a win, including those du
 # **2.** The first table is about HUQ-MD. Do the published improvements of HUQ-RDE replicate?
 
 # %% tags=["solution"]
-rde = chapter.gains_table(models, "BERT", "HUQ-RDE")
+rde = chapter.replication_table(models, "BERT", "HUQ-RDE")
 table(rde.rename_axis("HUQ-RDE against SR"))
 outcomes = rde["outcome"].tolist()
 say(f"""

@@ -22,8 +22,8 @@ from scipy import stats
 
 from huq_utils import auc_rc, load_experiment, paired_bootstrap, risk_coverage
 from huq_utils.chapters import selective_classification as figures
+from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.experiments import method_score
-from huq_utils.notebook import claim, say, show, table
 from huq_utils.plots import plot_risk_coverage, use_book_style
 
 use_book_style()

@@ -28,9 +28,9 @@ import numpy as np
 from huq_utils import load_experiment
 from huq_utils.chapters import paper_sets
 from huq_utils.chapters.like_for_like import plot_main_result
+from huq_utils.chapters.notebook import claim, say, show, slider
 from huq_utils.chapters.welcome import plot_sentences
 from huq_utils.experiments import compare_sets
-from huq_utils.notebook import claim, say, show, slider
 from huq_utils.plots import plot_errors_caught, use_book_style
 
 use_book_style()

@@ -26,9 +26,8 @@ def project(tmp_path, monkeypatch):
     (root / "notebooks/src").mkdir(parents=True)
     (root / "huq_utils").mkdir()
     shutil.copytree(ROOT / "book/_static", root / "book/_static")
-    for name in ("huq_utils/notebook.py", "LICENSE"):
-        shutil.copy(ROOT / name, root / name)
-    # What that module imports is found in the checkout.
+    shutil.copy(ROOT / "LICENSE", root)
+    # What its chapters import is found in the checkout.
     (root / "huq_utils/__init__.py").write_text(f"__path__.append({str(ROOT / 'huq_utils')!r})")
     for name in ("README.md", "book/pages.toml", "book/references.bib"):
         (root / name).touch()

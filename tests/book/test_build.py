@@ -28,7 +28,7 @@ rate = 0.5
 # %%
 import sys
 
-from huq_utils.notebook import link, say
+from huq_utils.chapters.notebook import link, say
 
 say(f"Twice is **{2 * size}**, and $x^2$.")
 say(f"See {link('its **table**', 'one', 'What α does to $x$')}.")
@@ -73,7 +73,7 @@ def test_the_site_and_its_rebuild(project, write, small_book, capsys, monkeypatc
     notebook, wheel = re.findall(r'href="\.\./([^"]+)" download', page)
     assert (html / notebook).read_bytes() == (project / "notebooks/one.ipynb").read_bytes()
     with zipfile.ZipFile(html / wheel) as archive:
-        assert "huq_utils/notebook.py" in archive.namelist()
+        assert "huq_utils/__init__.py" in archive.namelist()
 
     write("notebooks/src/one.py", CHAPTER.replace("Read", "Study"))
     write("book/guide.md", "# Guide\n\nSee [a missing page](missing.md).")
@@ -129,7 +129,7 @@ def test_what_fails_the_book_is_named_by_a_preview(
 
 
 def test_every_failure_names_its_notebook_and_cell(project, write, either_kernel):
-    false_claim = "from huq_utils.notebook import claim\nclaim(False, 'Pigs fly.')"
+    false_claim = "from huq_utils.chapters.notebook import claim\nclaim(False, 'Pigs fly.')"
     write("notebooks/src/one.py", f"{TITLE}# %%\n1\n\n# %%\n{false_claim}")
     write("notebooks/src/two.py", f"{TITLE}# %%\nimport os\nos._exit(1)")
     with pytest.raises(BuildError) as failure:
@@ -240,7 +240,7 @@ def test_a_page_that_used_a_stand_in_is_not_kept(project, write, monkeypatch, ca
     code = """
 import os
 
-from huq_utils.notebook import report_stand_in
+from huq_utils.chapters.notebook import report_stand_in
 
 if os.environ["NETWORK"] == "down":
     report_stand_in("This run uses `tiny`.")

@@ -10,23 +10,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from huq_utils.chapters.notebook import ClaimError, claim, say, show, slider, table, upload_records
 from huq_utils.chapters.sliders import huq_sliders
-from huq_utils.notebook import (
-    ClaimError,
-    claim,
-    say,
-    show,
-    slider,
-    table,
-    upload_records,
-)
 
 
 @pytest.fixture
 def shown(monkeypatch):
     outputs = []
     plt.switch_backend("agg")
-    monkeypatch.setattr("huq_utils.notebook.display", lambda output: outputs.append(output.data))
+    monkeypatch.setattr(
+        "huq_utils.chapters.notebook.display", lambda output: outputs.append(output.data)
+    )
     return outputs
 
 

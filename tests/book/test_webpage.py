@@ -4,7 +4,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from book.folding import merge_hidden
 from book.links import read_anchors, resolve_links
 from book.solutions import wordless_solutions
-from huq_utils.notebook import link
+from huq_utils.chapters.notebook import link
 
 
 def ran(tag, *said, source="pass"):

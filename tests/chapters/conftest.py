@@ -17,9 +17,11 @@ def run_chapter(tmp_path, monkeypatch):
         plt.close("all")
 
     plt.switch_backend("agg")
-    monkeypatch.setattr("huq_utils.notebook.display", lambda output, **_: said.append(output.data))
-    monkeypatch.setattr("huq_utils.notebook.show", caption_only)
-    monkeypatch.setattr("huq_utils.notebook.slider", caption_only)
+    monkeypatch.setattr(
+        "huq_utils.chapters.notebook.display", lambda output, **_: said.append(output.data)
+    )
+    monkeypatch.setattr("huq_utils.chapters.notebook.show", caption_only)
+    monkeypatch.setattr("huq_utils.chapters.notebook.slider", caption_only)
     monkeypatch.setenv("HUQ_OFFLINE", "1")
     monkeypatch.delenv("HUQ_STRICT_CLAIMS", raising=False)
     monkeypatch.chdir(tmp_path)

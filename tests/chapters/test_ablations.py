@@ -1,9 +1,10 @@
 import matplotlib.pyplot as plt
 import pytest
 
+from huq_utils import load_experiment
 from huq_utils.chapters import ablations
 from huq_utils.chapters.variants import hybrid_of
-from huq_utils.experiments import Experiment, load_experiment
+from huq_utils.experiments import Experiment
 
 
 @pytest.fixture(scope="module")

@@ -1,47 +1,21 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from huq_utils import SecondOpinion, load_experiment
+from huq_utils import load_experiment
 from huq_utils.chapters.better_scores import (
-    cross_validated_change,
-    harmless_reviewed,
     opinion_on_cut_texts,
     plot_agreement,
     plot_pooled,
     rivals_table,
 )
-from huq_utils.experiments import Experiment, method_score, word_margins
+from huq_utils.experiments import method_score, word_margins
 from huq_utils.experiments.record import record_path, write_record
 from huq_utils.metrics import Interval
-
-
-@pytest.fixture(scope="module")
-def toxigen():
-    return Experiment(load_experiment("toxigen")[:1])
-
-
-def test_sr_itself_changes_nothing_and_the_word_model_alone_is_worse(toxigen):
-    assert cross_validated_change(toxigen, SecondOpinion(1, 0), 2) == pytest.approx(0, abs=1e-9)
-    assert cross_validated_change(toxigen, SecondOpinion(0, 1), 2) > 0.05
-
-
-def test_only_harmless_rows_with_an_identity_count_against_the_validation_threshold(toxigen):
-    def women(record, split):
-        rows = record.table(split)
-        return np.zeros(len(rows)) if split == "validation" else (rows["group"] == "women") * 1.0
-
-    rows = toxigen[0].table("hatecheck").assign(right=~toxigen[0].errors("hatecheck"))
-    rows = rows.query("label == 0 and group.notna() and not in_training")
-    scored, sent = toxigen.with_score("Women", women), rows["group"] == "women"
-    share = harmless_reviewed(scored, "Women", "hatecheck")
-    assert share.estimate == pytest.approx(sent.mean())
-    needless = harmless_reviewed(scored, "Women", "hatecheck", needless=True)
-    assert needless.estimate == pytest.approx((sent & rows["right"]).mean())
-    assert needless.estimate < share.estimate
 
 
 def test_a_row_lies_below_zero_where_the_second_model_prefers_another_class():
@@ -62,7 +36,8 @@ def test_the_table_starts_with_the_cost_and_marks_only_clear_changes():
 
 
 def test_a_score_is_pooled_only_if_every_set_has_it():
-    figure = plot_pooled({"BERT": [{"x": change(-0.75), "y": change(-0.5)}, {"x": change(0.0)}]})
+    changes = {"A, BERT": {"x": change(-0.75), "y": change(-0.5)}, "B, BERT": {"x": change(0.0)}}
+    figure = plot_pooled(changes, {t: SimpleNamespace(title=t, family="BERT") for t in "AB"})
     plt.close(figure)
     ax = figure.axes[0]
     assert [label.get_text() for label in ax.get_yticklabels()] == ["x"]

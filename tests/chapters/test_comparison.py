@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from huq_utils import auc_rc
+from huq_utils import auc_rc, load_experiment
 from huq_utils.chapters import comparison
 from huq_utils.chapters.paper_sets import paired_with_profile
-from huq_utils.experiments import Experiment, load_experiment
+from huq_utils.experiments import Experiment
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from huq_utils import HUQ, Experiment, auc_rc, load_experiment, risk_coverage
 from huq_utils.chapters import dataset
 from huq_utils.chapters.dataset import review_overlap
 from huq_utils.chapters.dataset_findings import FINDINGS
+from huq_utils.chapters.figures import plot_risk_difference
 from huq_utils.chapters.row_groups import most_uncertain
 from huq_utils.experiments.record import SHIPPED_RECORDS, record_path, write_record
-from huq_utils.plots.curves import plot_risk_difference
 
 CURVES = {
     "SR": risk_coverage([2, 1], [0, 1]),

@@ -1,8 +1,9 @@
 import matplotlib.pyplot as plt
 import pytest
 
+from huq_utils import load_experiment
 from huq_utils.chapters import like_for_like
-from huq_utils.experiments import Experiment, load_experiment
+from huq_utils.experiments import Experiment
 
 
 def first_seed(dataset, profile="paper-bert"):

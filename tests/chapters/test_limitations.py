@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
+from huq_utils import load_experiment
 from huq_utils.chapters import limitations
-from huq_utils.experiments import Experiment, load_experiment
+from huq_utils.experiments import Experiment
 
 
 def test_a_model_that_has_seen_its_validation_rows_is_not_tested_for_shift():

@@ -93,6 +93,6 @@ def test_a_model_that_did_not_download_marks_the_page_so_that_no_build_keeps_it(
 
     shown = []
     monkeypatch.setattr(models, "read_head", unavailable)
-    monkeypatch.setattr("huq_utils.notebook.display", lambda _, **more: shown.append(more))
+    monkeypatch.setattr("huq_utils.chapters.notebook.display", lambda _, **more: shown.append(more))
     assert available("some/model") == models.TINY
     assert shown == [{"metadata": {"stand_in": True}}]

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from huq_utils import load_experiment
 from huq_utils.chapters import paper_sets
-from huq_utils.experiments import Experiment, RecordError, compare_sets, load_experiment
+from huq_utils.experiments import Experiment, RecordError, compare_sets
 from huq_utils.experiments.record import SHIPPED_RECORDS, record_path, write_record
 
 PAGES = ["welcome", "like_for_like", "comparison", "ablations", "limitations", "scorecard"]

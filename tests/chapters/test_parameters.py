@@ -9,7 +9,8 @@ import pytest
 from book.chapter import read_chapter
 from book.parameters import parameters_cell, read_values
 from book.project import ROOT, load_pages
-from huq_utils.experiments import RecordError, load_records
+from huq_utils import load_records
+from huq_utils.experiments import RecordError
 from huq_utils.experiments.record import SHIPPED_RECORDS, record_path, write_record
 
 FOLDER = {"records": "few"}
@@ -51,7 +52,7 @@ CASES = {
         {"records": "two", "dataset": "toxigen"},
         {"dataset": "jigsaw_sample", "probe": "hatecheck", "review": 0.1},
     ),
-    "better_scores": ({"records": "two"}, {"folds": 2}),
+    "better_scores": ({"records": "two"}, {"baseline": "HUQ-MD"}),
     "guarantee": (
         {"records": "two", "dataset": "toxigen"},
         {"dataset": "jigsaw_sample", "risk": 0.15, "delta": 0.2, "n_calibration": 500},

@@ -1,5 +1,5 @@
+from huq_utils import load_experiment
 from huq_utils.chapters.plan import describe_missing, missing_runs
-from huq_utils.experiments import load_experiment
 
 
 def test_missing_runs_are_counted():

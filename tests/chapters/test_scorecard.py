@@ -6,8 +6,9 @@ import pytest
 
 from book.links import read_anchors
 from book.project import ROOT
+from huq_utils import load_experiment
 from huq_utils.chapters import scorecard
-from huq_utils.experiments import Experiment, load_experiment
+from huq_utils.experiments import Experiment
 from huq_utils.experiments.record import SHIPPED_RECORDS
 from huq_utils.metrics import Interval
 
@@ -37,7 +38,7 @@ def test_a_published_gain_is_judged_by_its_own_model_alone():
         "BERT": {"ImplicitHate": first_seeds("implicit_hate", 3, "paper-bert")},
         "MiniLM": {name: first_seeds(name, 2) for name in ("toxigen", "jigsaw_sample")},
     }
-    found = scorecard.gains_table(models, "BERT")
+    found = scorecard.replication_table(models, "BERT")
     assert len(found) == 8
     assert found["outcome"]["ImplicitHate"] == "failed to replicate"
     assert found["outcome"][["ToxiGen", "Jigsaw"]].tolist() == ["not run"] * 2

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from huq_utils import auc_rc
+from huq_utils import auc_rc, load_experiment
 from huq_utils.chapters.variants import GRIDS, Hybrid
-from huq_utils.experiments import Experiment, load_experiment, method_score, tuned_huq
+from huq_utils.experiments import Experiment, method_score, tuned_huq
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,9 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
+from huq_utils import load_experiment
 from huq_utils.chapters.welcome import SENTENCES, plot_sentences
-from huq_utils.experiments import load_experiment, method_score, tuned_huq
+from huq_utils.experiments import method_score, tuned_huq
 
 
 def test_the_shaded_sentences_are_those_that_the_tuned_huq_sends_to_review():

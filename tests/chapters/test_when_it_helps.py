@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from huq_utils import Experiment, load_experiment
+from huq_utils import Experiment, load_experiment, load_records
 from huq_utils.chapters.when_it_helps import (
     advice_outcomes,
     advice_table,
@@ -16,7 +16,6 @@ from huq_utils.chapters.when_it_helps import (
     plot_by_epoch,
     stop_early,
 )
-from huq_utils.experiments import load_records
 from huq_utils.experiments.record import SHIPPED_RECORDS, write_record
 
 ONE = SHIPPED_RECORDS / "toxigen.paper-bert.seed0.parquet"

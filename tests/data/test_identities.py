@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from huq_utils.data import IDENTITY_FAMILIES, find_identities, identity_groups, swap_identities
-from huq_utils.data.identities import _TERM_OF_FORM
+from huq_utils.data import IDENTITY_FAMILIES, find_identities
+from huq_utils.data.identities import _TERM_OF_FORM, identity_groups, swap_identities
 
 TERMS = [term for terms in IDENTITY_FAMILIES.values() for term in terms]
 

@@ -1,7 +1,8 @@
 import pytest
 from pandas.testing import assert_frame_equal
 
-from huq_utils.data import load_dataset, load_probe
+from huq_utils import load_probe
+from huq_utils.data import load_dataset
 
 TEMPLATES = "identity_templates/en_sentence_templates.csv"
 TEMPLATE_COLUMNS = ["template", "toxicity", "phrase"]

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from huq_utils.data import DataUnavailableError, find_identities, load_dataset, load_probe
+from huq_utils import load_probe
+from huq_utils.data import DataUnavailableError, find_identities, load_dataset
 
 pytestmark = [pytest.mark.usefixtures("real_data"), pytest.mark.filterwarnings("error:.*yields")]
 

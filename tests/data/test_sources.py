@@ -6,15 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from huq_utils.data import (
-    DATASETS,
-    PROBES,
-    DatasetInfo,
-    DataUnavailableError,
-    load_dataset,
-    load_probe,
-    sources,
-)
+from huq_utils import load_probe
+from huq_utils.data import DATASETS, PROBES, DataUnavailableError, load_dataset, sources
+from huq_utils.data.catalogue import DatasetInfo
 from huq_utils.data.parsers import labelled_table
 from huq_utils.data.sources import SOURCES, Source
 from huq_utils.experiments import plan_runs

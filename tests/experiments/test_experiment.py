@@ -13,7 +13,8 @@ from huq_utils.experiments import (
     plan_runs,
 )
 from huq_utils.plots import COLOURS, plot_auc_rc, plot_risk_coverage
-from huq_utils.uncertainty import SCORES, BaseScore, Combination, method_names
+from huq_utils.uncertainty import SCORES
+from huq_utils.uncertainty.registry import BaseScore, method_inputs, method_names
 
 
 @pytest.fixture(scope="module")
@@ -94,8 +95,8 @@ def test_one_entry_adds_a_score_to_runs_results_and_combinations(tmp_path, monke
     runs = load_experiment("sample", "smoke", records=tmp_path)
     assert runs.summary(["New", "HUQ-New"]).index.tolist() == ["New", "HUQ-New"]
     assert "HUQ-New" in method_names()
-    assert Combination("HUQ-New").inputs == ("SR", "New")
-    assert "New" not in Combination("Mix").inputs
+    assert method_inputs("HUQ-New") == ("SR", "New")
+    assert "New" not in method_inputs("Mix")
 
 
 class UntunableHUQ(HUQ):

@@ -11,7 +11,6 @@ from huq_utils.experiments.methods import METHODS
 from huq_utils.experiments.opinions import find_margins
 from huq_utils.experiments.record import SHIPPED_RECORDS, record_path, write_record
 from huq_utils.models.words import WordModel
-from huq_utils.uncertainty import BaseScores
 
 ROWS = pd.concat(load_dataset("sample").values()).set_index("row_id")
 
@@ -64,20 +63,6 @@ def test_huq_opinion_joins_unit_md_to_the_blend():
     huq = HUQ().fit(*bases["validation"], record.errors("validation"))
     assert opinion.b_ > 0
     np.testing.assert_allclose(method_score(record, "HUQ-Opinion"), huq.uncertainty(*bases["test"]))
-
-
-def test_the_pipeline_restores_what_it_tuned(record):
-    given = {"logits": record.logits(), "margins": word_margins(record)}
-    with pytest.raises(ValueError, match="Opinion must be tuned"):
-        BaseScores(["Opinion"]).score(**given)
-    tuned = BaseScores(["SR", "Opinion"]).tune(record.table()["label"], **given)
-    assert {name: list(found) for name, found in tuned.parameters().items()} == {
-        "Opinion": ["a", "b"]
-    }
-    restored = BaseScores(["SR", "Opinion"]).restore(tuned.parameters())
-    assert restored.score(**given).equals(tuned.score(**given))
-    with pytest.raises(ValueError, match="Opinion needs margins"):
-        restored.score(logits=record.logits())
 
 
 def test_a_record_without_margins_works_and_one_call_adds_them(record, tmp_path):

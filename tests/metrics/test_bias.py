@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from huq_utils import bias_report, counterfactual_gap, pinned_auc, review_by_group
-from huq_utils.metrics import counterfactual_interval, paired_difference, power_mean
+from huq_utils.metrics import paired_difference, power_mean
+from huq_utils.metrics.counterfactual import counterfactual_interval
 
 pytestmark = pytest.mark.filterwarnings("error")
 

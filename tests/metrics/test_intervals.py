@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import binom, ttest_1samp
 
 from huq_utils import bias_report, paired_bootstrap
+from huq_utils.chapters.verdicts import verdict_within
 from huq_utils.metrics.intervals import Resampled, mean_interval, paired_difference
-from huq_utils.metrics.verdicts import verdict_within
 
 TRIALS = 200
 MOST_FALSE = binom.ppf(0.99, TRIALS, 0.05)

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +48,16 @@ def test_a_saved_graph_decides_as_before_and_is_checked_for_damage(int8, comment
     (tmp_path / "network.onnx").write_bytes(b"")
     with pytest.raises(SavedClassifierError, match=r"network\.onnx was changed"):
         SelectiveClassifier.load(tmp_path)
+
+
+def test_a_first_decision_waits_for_no_slow_import(int8, tmp_path):
+    int8.save(tmp_path)
+    code = (
+        "import sys; from huq_utils import SelectiveClassifier;"
+        "SelectiveClassifier.load(sys.argv[1]).predict(['word1'], risk=0.05);"
+        "print({'torch', 'sklearn', 'scipy.stats', 'scipy.optimize'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path]).strip() == b"set()"
 
 
 def test_a_saved_classifier_is_converted_in_its_own_folder(huq, saved, newer):

@@ -230,7 +230,7 @@ def test_rde_keeps_the_width_that_it_was_saved_with(saved, comments, tmp_path):
     assert facts["score"].pop("kernel_width") == "data"
     migrate(facts := facts | {"format_version": 2, "repeats_once": True}, tables)
     old = UncertaintyModel.from_saved(facts["score"], tables)
-    assert old.bases.estimators_["RDE"].kernel_width == "paper"
+    assert old.fitted["RDE"].kernel_width == "paper"
 
 
 def test_an_old_rule_for_percentages_refuses_probabilities(scored, tmp_path):

@@ -164,7 +164,7 @@ def test_rde_is_rebuilt_from_its_inliers_without_a_search(monkeypatch):
     first = RDE(5).fit(features, labels)
     assert not first.inliers_[:86].all()
     assert first.inliers_[86:].all()
-    monkeypatch.delattr(rde_module, "find_inliers")
+    monkeypatch.setattr("huq_utils.uncertainty.robust.find_inliers", None)
     again = clone(first).fit(features, labels, inliers=first.inliers_)
     assert (again.uncertainty(features, labels) == first.uncertainty(features, labels)).all()
     with pytest.raises(ValueError, match="a row of every class"):

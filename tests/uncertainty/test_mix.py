@@ -1,12 +1,10 @@
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from scipy.stats import spearmanr
 
-from huq_utils import HUQ, ErrorMix, auc_rc
-from huq_utils.uncertainty import Combination
+from huq_utils import ErrorMix, auc_rc
 
 
 def rows(n, seed, second=0.0):
@@ -49,12 +47,3 @@ def test_a_row_scores_the_same_alone_and_far_rows_stay_finite():
     )
     with pytest.raises(ValueError, match="2 columns, but fit was given 6"):
         mix.uncertainty([[1, 2]], [0])
-
-
-def test_a_combination_is_the_method_that_it_names():
-    scores, predictions, errors = rows(300, 0, second=1)
-    table = pd.DataFrame(scores[:, :2], columns=["SR", "KNN"])
-    found = Combination("HUQ-KNN").fit(table, predictions, errors).uncertainty(table, predictions)
-    assert_allclose(found, HUQ().fit(table.KNN, table.SR, errors).uncertainty(table.KNN, table.SR))
-    with pytest.raises(ValueError, match=r"needs the scores \['MD'\]"):
-        Combination().fit(table, predictions, errors)

@@ -3,8 +3,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.base import clone
 
-from huq_utils.metrics import auc_rc
-from huq_utils.uncertainty import softmax_response
+from huq_utils import auc_rc, softmax_response
 from huq_utils.uncertainty.opinion import SecondOpinion
 
 

@@ -92,6 +92,14 @@ class UserTable:
             raise self._no_column(name, "more than one column" if found else "no column")
         return found[0]
 
+    def has(self, name: str) -> bool:
+        """Whether exactly one column, or a field within it, has this name."""
+        try:
+            self._locate(name)
+        except ValueError:
+            return False
+        return True
+
     def values(self, chunk: Chunk, name: str, convert: Callable[[Any], Any]) -> list[Any]:
         """A column's or a field's cells in one chunk, as ``convert`` reads them."""
         index, path = self._locate(name)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from huq_utils.experiments.runner.provenance import Stopwatch
 from huq_utils.files import atomic_path
-from huq_utils.uncertainty import Mahalanobis
+from huq_utils.uncertainty.mahalanobis import Mahalanobis
 
 if TYPE_CHECKING:
     from huq_utils.models import TextClassifier

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from huq_utils.data import swap_identities
+from huq_utils.data.identities import swap_identities
 from huq_utils.experiments.profiles import Run
 
 if TYPE_CHECKING:

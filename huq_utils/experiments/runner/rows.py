@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from huq_utils.data import PROBES, Dataset, find_identities, load_dataset, load_probe, text_key
+from huq_utils.data import PROBES, Dataset, find_identities, load_dataset, text_key
 from huq_utils.data.datasets import SPLIT_SEED
+from huq_utils.data.probes import load_probe
 from huq_utils.data.sources import IncompleteDataWarning
 from huq_utils.experiments.profiles import TFIDF, Run, Settings
 from huq_utils.experiments.record import Record

@@ -8,7 +8,8 @@ from sklearn.manifold import TSNE
 
 from huq_utils.experiments.profiles import Settings
 from huq_utils.experiments.runner.provenance import Stopwatch
-from huq_utils.uncertainty import SCORES, BaseScores, ensemble_uncertainty
+from huq_utils.uncertainty import SCORES
+from huq_utils.uncertainty.ensemble import ensemble_uncertainty
 
 _TSNE_ROWS = 1000
 
@@ -33,14 +34,15 @@ def feature_columns(
     columns: dict[str, dict[str, np.ndarray]] = {split: {} for split in predictions}
     estimators = {}
     for name, column, seed in fits:
-        scores = BaseScores([name], {"RDE": rde | {"random_state": seed, "exhaustive": True}})
+        changes = rde | {"random_state": seed, "exhaustive": True} if name == "RDE" else {}
+        estimators[column] = estimator = SCORES[name].estimator.clone(**changes)
         with stopwatch(f"fit/{column}"):
-            estimators[column] = scores.fit(features["train"], labels).estimators_[name]
+            estimator.fit(features["train"], labels)
         for split, predicted in predictions.items():
             if seed == seeds[0] or split in ("validation", "test"):
+                given = {"features": features[split], "predictions": predicted}
                 with stopwatch(f"{split}/{column}"):
-                    found = scores.score(features=features[split], predictions=predicted)
-                columns[split][column] = found[name].to_numpy(np.float32)
+                    columns[split][column] = SCORES[name].apply(estimator, given).astype(np.float32)
     ridges = {column: e.ridge_ for column, e in estimators.items() if hasattr(e, "ridge_")}
     return columns, {"ridge": ridges, "rde_robust": estimators["rde"].robust_}
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from huq_utils.data import find_identities, load_probe
+from huq_utils.data import find_identities
+from huq_utils.data.probes import load_probe
 
 _STRONGEST_TERMS = 30
 

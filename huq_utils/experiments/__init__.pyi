@@ -1,0 +1,14 @@
+from .experiment import Experiment as Experiment
+from .experiment import compare_sets as compare_sets
+from .experiment import load_experiments as load_experiments
+from .methods import method_score as method_score
+from .methods import tuned_huq as tuned_huq
+from .opinions import word_margins as word_margins
+from .profiles import plan_runs as plan_runs
+from .published import load_published as load_published
+from .record import Record as Record
+from .record import RecordError as RecordError
+from .record import list_runs as list_runs
+from .record import read_record as read_record
+from .runner.opinions import add_opinions as add_opinions
+from .runner.run import execute as execute

@@ -1,0 +1,12 @@
+from .bias import BiasReport as BiasReport
+from .bias import power_mean as power_mean
+from .certificate import Certificate as Certificate
+from .intervals import Interval as Interval
+from .intervals import paired_difference as paired_difference
+from .pinned import PinnedAuc as PinnedAuc
+from .review import ReviewReport as ReviewReport
+from .selective import RiskCoverage as RiskCoverage
+from .shift import measure_shift as measure_shift
+from .shift_check import ShiftCheck as ShiftCheck
+from .verdicts import Differences as Differences
+from .verdicts import Tally as Tally

@@ -1,0 +1,2 @@
+from .rule import CannotCertifyError as CannotCertifyError
+from .storage import SavedClassifierError as SavedClassifierError

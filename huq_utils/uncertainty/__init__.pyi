@@ -1,0 +1,1 @@
+from .registry import SCORES as SCORES
