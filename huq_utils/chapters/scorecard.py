@@ -149,14 +149,14 @@ def base_claims(sets: Sets, margin: float) -> dict[str, Claim]:
             where=("comparison", "An epistemic score alone"),
         ),
         "repairs": Claim(
-            statement="Where it is worse, HUQ mostly improves on it",
+            statement="Where an epistemic score is worse than SR, HUQ mostly beats that score",
             cases=_cases(repairs),
             needed=len(repairs) // 2 + 1,
             published=f"a lower mean in {mended} of those cells",
             where=against_base,
         ),
         "rde": Claim(
-            statement=f"On some sets HUQ gains under {margin:.0%} on RDE alone",
+            statement=f"On some sets HUQ-RDE beats RDE by under {margin:.0%}",
             cases=_cases(over_base["RDE"], -margin, inf),
             planned=_N_SETS,
             published=f"true in {_count(close)} cells",

@@ -81,10 +81,11 @@ if shipped:
 # %% [markdown]
 # A change is bold if its [95% interval](like_for_like.ipynb#what-the-intervals-mean) excludes zero,
 # which takes more than one seed. A dash means that the runs did not record what the score needs.
+# The next section explains the *pilots*.
 #
 # Temperature scaling takes no second look, and hardly changes the order of the rows. The ensemble
-# is ahead of SR on all of the paper's sets. However, we have only one ensemble for each row, and on
-# some sets its two to five members have together seen more training rows than one network.
+# is ahead of SR on all of the paper's sets. However, each experiment has only one ensemble. On some
+# sets, its two to five members have together seen more training texts than one network.
 #
 # ## Averaging over checkpoints
 #
@@ -108,7 +109,7 @@ if shipped:
     say("""
         **The checkpoint average is promising, but not yet confirmed.** We chose its formula among
         six variants by looking at the test rows of the four *pilot* experiments, so they flatter
-        it. (There, MiniLM trains for 15 epochs, and BERT is the first of the paper's two models.)
+        it. (There, MiniLM trains for 15 epochs, and BERT is trained without the validation rows.)
         We then froze the formula, and planned five runs on HateXplain and six with RoBERTa. Only
         one of those is done. It agrees with the pilots, but one model cannot confirm a method.
     """)

@@ -70,7 +70,8 @@ show(
     "intervals.",
     caption=f"""Each score reviews {review:.0%} of the validation rows. If review fell evenly, every
     group would have the same share. The lines are 95% intervals for new test rows, and for new
-    seeds if there are several. {model.describe(probe)}.""",
+    seeds if there are several. Groups with under 10 harmless rows are left out.
+    {model.describe(probe)}.""",
 )
 if shipped:
     waits = pd.DataFrame(waiting).map(lambda share: share.estimate)
@@ -150,6 +151,8 @@ if shipped:
 # terms. So we set a rule beforehand: a new default must not send clearly more harmless comments
 # that name an identity to review. The table gives the share of such comments that HUQ-Opinion
 # reviews, minus HUQ-MD's share. A review is *needless* if the model had rightly passed the comment.
+# Templates and HateCheck are [*probes*](bias_models.ipynb#a-controlled-experiment): test sets of
+# constructed sentences.
 
 # %%
 extra, needless = Differences(), Differences()
@@ -258,9 +261,9 @@ if has_votes:
     )
     table(cells.rename_axis("score"))
     say(f"""
-        The raters split on {split.mean():.0%} of the posts ({model.describe()}). The last three
-        columns use only the posts with one majority label, so that a score gets no credit for
-        recognising the class.
+        The raters split on {split.mean():.0%} of the posts ({model.describe()}). Each of the last
+        three columns uses only the posts whose majority label is that class, so that a score gets
+        no credit for recognising the class.
     """)
 else:
     say("This section needs a run on HateXplain.")

@@ -101,11 +101,11 @@ for experiment in sets.values():
 np.testing.assert_allclose(np.exp(np.log(ratios).mean()) - 1, changes.mean.estimate, atol=1e-12)
 
 # %% [markdown]
-# For the seeds' part of the pooled interval, we use one $t$ interval over all the runs (Ibragimov
-# and Müller, 2010). Because the pooled interval uses every run, it can exclude zero when most
-# single intervals do not. The package's tests check by simulation that it holds the true mean in
-# 95% of repeats or more. It applies only to these data sets, and does not predict the change on a
-# new one.
+# The pooled interval also allows for both the test rows and the seeds. For the seeds, we use one
+# $t$ interval over all the runs (Ibragimov and Müller, 2010). Because the pooled interval uses
+# every run, it can exclude zero when most single intervals do not. The package's tests check by
+# simulation that it holds the true mean in 95% of repeats or more. It applies only to these data
+# sets, and does not predict the change on a new one.
 #
 # ## How much depends on one data set?
 #
@@ -244,7 +244,7 @@ if shipped:
 # - *Reference ranks*, this book's default, rank a test row among the validation rows. Here the
 #   first model scored those rows, so any change of scale in the second model also changes the mix.
 # - *Hindsight* tunes on the test rows themselves. It is not a usable method, but it shows about the
-#   most that the search could find.
+#   most that the search could find when the test rows are ranked among themselves.
 
 # %%
 others = {title: chapter.other_procedures(e) for title, e in sets.items()}
@@ -259,7 +259,8 @@ if shipped:
     p_toxigen = paper_sets.published_p_value(model, "toxigen", "HUQ-MD", "SR")
     say(f"""
         - **The authors' two extra rules are not the cause.** The fallback changes nothing. Their
-          other rule overrides a seed that disagrees with the rest, and all of ours prefer SR.
+          other rule overrides a seed that prefers a different score from the rest. All our seeds
+          prefer SR, so that rule would change nothing either.
         - **Tuning explains part of the gap.** With ranks among the test rows, hindsight gives
           {tried["hindsight"].estimate:+.1%},
           which is still short of the published change.

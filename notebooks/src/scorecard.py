@@ -42,8 +42,9 @@ shipped = not records and profile == "laptop" and margin == 0.03
 # its interval excludes zero.
 #
 # A published improvement **replicated** if our BERT runs show a clear one too. It **failed to
-# replicate** if our estimate shows no improvement at all. We do not count a published change of
-# under 1% as an improvement. For Jigsaw and Amazon, MiniLM was run on smaller substitutes.
+# replicate** if our estimate shows no improvement at all. That label uses the estimate alone,
+# unlike the verdicts further down. We do not count a published change of under 1% as an
+# improvement. For Jigsaw and Amazon, MiniLM was run on smaller substitutes.
 
 # %% Set our changes beside the published ones tags=["hide-input"]
 say("" if shipped else paper_sets.OTHER_RECORDS)
@@ -155,7 +156,8 @@ if shipped:
 #
 # The last claim uses a looser rule than the others. A case holds if our mean AUC-RC lies within two
 # standard deviations of the published mean. We did not run ELECTRA, so none of its numbers is
-# tested. We call a shift *strong* above a ROC-AUC of 0.6.
+# tested. We call a shift *strong* if a classifier tells the test rows from the validation rows with
+# a ROC-AUC above 0.6.
 
 # %% Judge the explanation tags=["hide-input"]
 verdicts = judge(lambda sets: chapter.shift_claims(sets) | {"means": chapter.means_agree(sets)})
@@ -167,9 +169,10 @@ verdicts = judge(lambda sets: chapter.shift_claims(sets) | {"means": chapter.mea
 # HateXplain, whose raters also marked identities, and on a small sample of Jigsaw's Wikipedia
 # comments, where we infer identities from a word list. Like the paper, we judge each claim on the
 # models' own test rows, and we judge "less biased" by the [final score](bias_metrics.ipynb). For
-# the last claim, each model is one case. We chose this rule after seeing the first two runs on
-# HateXplain. [The bias chapter](bias_models.ipynb) shows four other test sets too, and asking for a
-# majority of all five gives the same verdicts there for MiniLM and for class weights.
+# the last claim, each model is one case. We decided to use only the models' own test rows after
+# seeing the first two runs on HateXplain. [The bias chapter](bias_models.ipynb) shows four other
+# test sets too, and asking for a majority of all five gives the same verdicts there for MiniLM and
+# for class weights.
 
 # %% Judge the bias paper's claims tags=["hide-input"]
 datasets = [bias_dataset, "jigsaw_sample"]
@@ -242,8 +245,9 @@ say(f"""
       those, {(p_values < 0.05).sum()} reach p < 0.05 in Welch's test with six seeds. A paired test
       could find more, but it needs each seed's value, which is not published.
     - **Percentages** in the paper are shares of HUQ's AUC-RC, and ours are shares of the
-      baseline's. Its largest improvement, {largest["RDE"] / largest["HUQ-RDE"] - 1:.0%}, is a
-      change of {largest["HUQ-RDE"] / largest["RDE"] - 1:+.0%} in our terms.
+      baseline's. For example, it gives HUQ-RDE on 20 Newsgroups with ELECTRA an improvement of
+      {largest["RDE"] / largest["HUQ-RDE"] - 1:.0%}, which is a change of
+      {largest["HUQ-RDE"] / largest["RDE"] - 1:+.0%} in our terms.
     - **The correlation** of shift and gain in section 7 is printed as 0.8. Table 4 gives
       {shift["f1"].corr(shift["gain"], method="spearman"):.2f}, which is the sign that the paper's
       argument needs.

@@ -52,10 +52,10 @@ show(
 #
 # ## What we found
 #
-# The risk-coverage curve plots the error rate among the accepted texts against the share of texts
-# accepted. We judge a score by the area under this curve, **AUC-RC**. It is low when the model's
-# errors are among the first texts sent to review, so lower is better.
-# **HUQ-MD** is the paper's name for HUQ with the two scores above.
+# A text is *accepted* if its prediction stands without review. The risk-coverage curve plots the
+# error rate among the accepted texts against the number accepted. We judge a score by the area
+# under this curve, **AUC-RC**. It is low when the model's errors are among the first texts sent to
+# review, so lower is better. **HUQ-MD** is the paper's name for HUQ with the two scores above.
 
 # %% State the findings tags=["hide-input"]
 models = paper_sets.sets_by_model("paper-bert", profile, records=records)
@@ -74,8 +74,8 @@ if shipped:
            average comes from the ParaDetox data set. Without ParaDetox the reduction is
            {-others.estimate:.1%}, and it could be due to chance.
         3. **One published improvement failed to replicate.** On the ImplicitHate data set the paper
-           lowers AUC-RC by {-published:.1%}, and we find no improvement. With so few runs, however,
-           the published value is still at the edge of our interval.
+           lowers AUC-RC by {-published:.1%}, and we find no improvement. However, our three runs
+           give a wide interval, and the published value lies just at its edge.
         4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** Over
            eight data sets, HUQ lowers AUC-RC by only {-minilm.mean.estimate:.1%}, which could be
            due to chance.
@@ -138,8 +138,8 @@ slider(
 if shipped and dataset == "paradetox":
     say("""
         ParaDetox is HUQ's best case. Even here, the three scores find about as many errors when
-        people check only a few texts. The difference lies in the last few errors: the softmax is
-        very confident about them, and MD sends them to review earlier.
+        people check only a few texts. The scores differ on a few errors that the softmax is very
+        confident about. SR sends those to review last, and MD sends them earlier.
     """)
     claim(np.ptp(list(caught[0.05].values())) < 0.05, "With a small budget the scores are level.")
     claim(caught[0.5]["SR"] < min(caught[0.5]["MD"], caught[0.5]["HUQ-MD"]), "SR misses the last.")

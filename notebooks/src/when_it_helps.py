@@ -5,8 +5,9 @@
 # advance which kind of model you have?**
 #
 # In our runs, the large improvements came where the distance alone was already a better score than
-# the softmax. Over-confidence, the usual suspect, did not predict them. After this chapter you can
-# make that check for your own model, on its validation rows. Allow 15 minutes.
+# the softmax. Over-confidence is the usual suspect, but it predicted these improvements less well.
+# After this chapter you can compare the two scores for your own model, on its validation rows.
+# Allow 15 minutes.
 #
 # As before, the softmax response (SR) is one minus the top probability, the Mahalanobis distance
 # (MD) measures how far a row is from the training rows, and HUQ-MD is their hybrid. AUC-RC is lower
@@ -88,7 +89,7 @@ if not records:
           rule advised against HUQ there, and HUQ changed AUC-RC by only
           {later["change"].mean():+.1%}. We have planned more seeds of that run and of BERT, and
           runs with a new model, RoBERTa.
-        - **It is partly automatic.** The grid on which HUQ is tuned contains pure MD. So if MD
+        - **It is partly true by construction.** HUQ is tuned on a grid that contains pure MD. If MD
           beats SR on the validation rows, HUQ does too, and the rule says little more than that
           such a lead carries over to the test rows. Tuning chose pure MD for {pure} of the
           {len(yes)} advised models.
@@ -209,7 +210,8 @@ if not records:
     say(f"""
         On ParaDetox, SR's AUC-RC rises from {first["SR"]:.1f} in the first model to
         {second["SR"]:.1f} in the second, while HUQ-MD's moves only from {first["HUQ-MD"]:.1f} to
-        {second["HUQ-MD"]:.1f}. We do not know why, and most of HUQ's gain there depends on it.
+        {second["HUQ-MD"]:.1f}. We do not know why SR gets worse. That worsening accounts for most
+        of HUQ's gain on ParaDetox.
     """)
     before, after = (model["SR"] - model["HUQ-MD"] for model in (first, second))
     claim(after > 2 * before, "Most of the gain appears only in the second model.")
