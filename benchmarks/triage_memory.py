@@ -1,6 +1,5 @@
 """The peak memory of ``huq triage``, with the tiny model, whose own memory hides no growth."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,14 +12,19 @@ from benchmarks.timing import Row
 from huq_utils import load_probe
 
 HEADER = ["format", "20,000 rows", "200,000 rows"]
+# The command reports its own peak, because the system's account of a child starts at its parent's.
+COMMAND = """
+from huq_utils.cli import app
+
+if status := app(standalone_mode=False):
+    raise SystemExit(status)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
 
 
 def peak_megabytes(*words: object) -> float:
-    command = [sys.executable, "-m", "huq_utils", *map(str, words), "--text", "text", "--quiet"]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return usage.ru_maxrss / 1000
+    command = [sys.executable, "-c", COMMAND, *map(str, words), "--text", "text", "--quiet"]
+    return float(subprocess.check_output(command).split()[-1]) / 1000
 
 
 def measure() -> Iterator[Row]:
