@@ -230,13 +230,14 @@ def test_a_weight_counts_as_that_many_rows(huq, scored):
     assert ours["risk"] == pytest.approx(theirs["risk"])
 
 
-def test_spot_checks_are_not_taken_for_a_random_sample(huq):
-    Path("a.csv").write_text(
-        "y,p,uncertainty,decision,weight\n1,0.6,0.4,review,1\n0,0.1,0.1,accept,50\n,0,0,accept,\n"
-    )
+@pytest.mark.parametrize("weight", ["weight", "WEIGHT", "huq_huq_weight"])
+def test_spot_checks_are_not_taken_for_a_random_sample(huq, weight):
+    prefix = weight[:-6]
+    header = f"y,p,{prefix}Uncertainty,{prefix}Decision,{weight}"
+    Path("a.csv").write_text(f"{header}\n1,0.6,0.4,review,1\n0,0.1,0.1,accept,50\n,0,0,accept,\n")
     command = ["audit", "a.csv", "--label", "y", "--score", "p"]
-    assert "Add --weight weight" in huq(*command).stderr
-    result = huq(*command, "--weight", "weight")
+    assert f"Add --weight {weight}" in huq(*command).stderr
+    result = huq(*command, "--weight", weight)
     assert (result.exit_code, "use huq check" in result.stderr) == (0, True)
 
 
