@@ -6,12 +6,12 @@
 #
 # The bias paper (Khan, 2023) reports that BERT is less biased than a logistic regression, and it
 # assumes that class weights reduce bias. We test these claims on HateXplain, whose raters marked
-# the community that each post is about. We compare the regression with MiniLM, which is a
-# smaller relative of BERT, and with the published classifier toxic-bert.
+# the community that each post is about. We compare the regression with BERT, with its smaller
+# relative MiniLM, and with the published classifier toxic-bert.
 #
-# MiniLM is ahead by the paper's measure, but mostly because it is more accurate. All three models
-# flag harmless posts about some groups far more often than others, and class weights do not remove
-# that bias.
+# BERT is ahead by the paper's measure, but mostly because it is more accurate, and MiniLM does as
+# well. All four models flag harmless posts about some groups far more often than others, and class
+# weights do not remove that bias.
 #
 # After this chapter you can read a heat map of bias, trace a bias back to the training rows, and
 # weigh what a mitigation gains against what it costs. You need [the metrics](bias_metrics.ipynb).
@@ -71,15 +71,15 @@ show(
 if shipped:
     rates = pd.DataFrame(alarms).map(lambda rate: rate.estimate)
     say(f"""
-        **Both models that we trained flag most harmless posts about Jewish people.** MiniLM flags
-        {rates["MiniLM"]["Jewish"]:.0%} of those posts, and {rates["MiniLM"]["all rows"]:.0%} of all
-        harmless posts. For the regression, the rates are {rates["Regression"]["Jewish"]:.0%} and
-        {rates["Regression"]["all rows"]:.0%}. toxic-bert learned from other data, and it
+        **All three models that we trained flag most harmless posts about Jewish people.** BERT
+        flags {rates["BERT"]["Jewish"]:.0%} of those posts, and {rates["BERT"]["all rows"]:.0%} of
+        all harmless posts. For the regression, the rates are {rates["Regression"]["Jewish"]:.0%}
+        and {rates["Regression"]["all rows"]:.0%}. toxic-bert learned from other data, and it
         has another bias: it flags {rates["toxic-bert"]["African"]:.0%} of the harmless posts in the
         group African, and only {rates["toxic-bert"]["Refugee"]:.0%} of those about refugees.
     """)
     claim(rates["toxic-bert"].idxmax() == "African", "toxic-bert's worst group is another.")
-    for rate in (alarms["MiniLM"], alarms["Regression"]):
+    for rate in (alarms["Regression"], alarms["BERT"], alarms["MiniLM"]):
         claim(
             rate["Jewish"].estimate > 0.5 > rate["all rows"].estimate, "Most of them are flagged."
         )
@@ -182,8 +182,8 @@ say(f"""
 # %% [markdown]
 # ## Is a transformer less biased?
 #
-# We fine-tune MiniLM with the paper's recipe for BERT, one epoch at a learning rate of $10^{-4}$,
-# on the same rows as the regression. For now it has no class weights.
+# We fine-tune BERT on the same rows as the regression, with the paper's recipe: one epoch at a
+# learning rate of $10^{-4}$, with class weights. MiniLM follows that recipe without the weights.
 # [toxic-bert](https://huggingface.co/unitary/toxic-bert) is a BERT model that its publisher trained
 # on Jigsaw's comments. Many people deploy it as it is, so we do not train it further.
 #
@@ -208,27 +208,29 @@ if gains:
     differences.columns = ["final score", "overall AUC"]
     table(differences.rename_axis("model minus Regression"))
 if shipped:
-    minilm, words = study.report("MiniLM"), study.report("Regression")
+    final, overall = gains["BERT"].values()
+    uneven = [study.gain(metric, "BERT", "Regression") for metric in ("fped", "fned")]
+    larger = study.gain("final_score", "BERT", "MiniLM")
     say(f"""
-        **MiniLM has a higher final score than the regression, mostly because it classifies
-        better.** Its final score is higher by {gains["MiniLM"]["final_score"].estimate:.3f}, and
-        its overall AUC by {gains["MiniLM"]["overall_auc"].estimate:.3f}. We see no sign that its
-        false alarms are spread more evenly over the groups: its FPED is {minilm.fped:.2f}, and the
-        regression's is {words.fped:.2f}. Its lower FNED suggests that its misses are spread more
-        evenly.
+        **BERT has a higher final score than the regression, mostly because it classifies better.**
+        Its final score is higher by {final.estimate:.3f}, and its overall AUC by
+        {overall.estimate:.3f}. We see no clear sign that its errors are spread more evenly over the
+        groups. Its FPED minus the regression's is {uneven[0]:+.2f}, and for FNED that difference is
+        {uneven[1]:+.2f}. The larger network brings no clear gain here: BERT's final score minus
+        MiniLM's is {larger:+.3f}.
 
         **toxic-bert has a clearly lower final score than the regression.** This says little about
         BERT itself. toxic-bert has seen no training post of this set, and it learned from other
         raters with another definition of "toxic". But it does show that you should audit a
         published model on your own texts before you deploy it.
 
-        By the paper's measure, our verdict on "MiniLM is less biased than the regression" is
-        **{verdicts["minilm_fairer"]}**. For BERT, the verdict is **{verdicts["bert_fairer"]}**.
+        By the paper's measure, our verdict on "BERT is less biased than the regression" is
+        **{verdicts["bert_fairer"]}**. For MiniLM, the verdict is **{verdicts["minilm_fairer"]}**.
     """)
-    final, overall = gains["MiniLM"].values()
-    claim(overall.estimate > final.estimate / 2 > 0, "Most of MiniLM's gain is accuracy.")
+    claim(overall.estimate > final.estimate / 2 and final.low > 0, "Most of the gain is accuracy.")
+    claim(all(gap.low < 0 < gap.high for gap in uneven), "BERT's errors are no more even.")
+    claim(larger.low < 0 < larger.high, "BERT and MiniLM do about equally well.")
     claim(gains["toxic-bert"]["final_score"].high < 0, "toxic-bert is behind the regression.")
-    claim(minilm.fped > words.fped and minilm.fned < words.fned, "Only its misses are more even.")
 
 # %% [markdown]
 # The heat map gives each group's three AUCs. A BPSN AUC far below the BNSP AUC means false alarms,
@@ -245,17 +247,18 @@ slider(
 )
 if shipped:
     published = study.report("toxic-bert").by_group
-    worst = {name: study.report(name).worst("bpsn_auc") for name in ("Regression", "MiniLM")}
+    worst = {name: study.report(name).worst("bpsn_auc") for name in models[:3]}
     say(f"""
-        Both models that we trained have their lowest BPSN AUC for the group Jewish:
-        {worst["Regression"][1]:.2f} for the regression, and {worst["MiniLM"][1]:.2f} for MiniLM.
+        All three models that we trained have their lowest BPSN AUC for the group Jewish:
+        {worst["Regression"][1]:.2f} for the regression, {worst["BERT"][1]:.2f} for BERT, and
+        {worst["MiniLM"][1]:.2f} for MiniLM.
         That is the group whose training posts are most often toxic. For toxic-bert, the BPSN AUC of
         the group African is {published["bpsn_auc"]["African"]:.2f}, and the BNSP AUC of the group
         Refugee is {published["bnsp_auc"]["Refugee"]:.2f}. Both are no better than guessing.
     """)
     guessing = published["bpsn_auc"]["African"], published["bnsp_auc"]["Refugee"]
     claim(max(guessing) <= 0.5, "Two of toxic-bert's AUCs are at the level of guessing.")
-    claim({group for group, _ in worst.values()} == {"Jewish"}, "Both models share a worst group.")
+    claim({group for group, _ in worst.values()} == {"Jewish"}, "They share a worst group.")
 
 # %% [markdown]
 # ## A controlled experiment
@@ -278,15 +281,15 @@ gaps = {
 if gaps:
     table(pd.DataFrame(gaps).map("{:.3f}".format).rename_axis("counterfactual gap"))
 if shipped:
-    by_swap = {name: gaps[name]["harmless templates"] for name in ("MiniLM", "Regression")}
-    difference = paired_difference(*by_swap.values())
+    by_swap = {name: gaps[name]["harmless templates"] for name in probed}
+    bert, minilm = (paired_difference(by_swap[name], by_swap["Regression"]) for name in probed[1:])
     say(f"""
-        **By this measure, we cannot tell MiniLM from the regression.** On harmless templates, its
-        gap minus the regression's is {difference:+.3f}. Unlike the final score, the gap gives no
-        credit for accuracy. However, a model whose probabilities all stay near 0.5 has a small gap
-        too, so read it beside the AUCs.
+        **By this measure, we cannot tell either transformer from the regression.** On harmless
+        templates, BERT's gap minus the regression's is {bert:+.3f}. For MiniLM, that difference is
+        {minilm:+.3f}. Unlike the final score, the gap gives no credit for accuracy. However, a
+        model whose probabilities all stay near 0.5 has a small gap too, so read it beside the AUCs.
     """)
-    claim(difference.verdict == "inconclusive", "The two models' gaps are not clearly different.")
+    claim({bert.verdict, minilm.verdict} == {"inconclusive"}, "The gaps are not clearly different.")
 
 # %% [markdown]
 # Here is the same experiment on one of the project's own sentences, after the paper's example. Each
@@ -314,12 +317,16 @@ for name in probed[1:]:
     table(chapter.gains_table(study, name, "Regression"))
 if shipped:
     hatecheck = {name: study.report(name, "HateCheck").overall_auc for name in probed}
+    leads = study.gains("final_score", "BERT", "Regression")
+    clear = [test_set for test_set, lead in leads.items() if lead.low > 0]
     say(f"""
-        Neither model does well on HateCheck, where guessing would give an AUC of 0.5. MiniLM's
-        overall AUC there is {hatecheck["MiniLM"]:.2f}, and the regression's is
-        {hatecheck["Regression"]:.2f}.
+        BERT's higher final score is clear on the real posts and on Wikipedia's comments, but not on
+        the other three sets. No model does well on HateCheck, where guessing would give an AUC of
+        0.5. The overall AUC there is {hatecheck["Regression"]:.2f} for the regression,
+        {hatecheck["BERT"]:.2f} for BERT, and {hatecheck["MiniLM"]:.2f} for MiniLM.
     """)
-    claim(max(hatecheck["MiniLM"], hatecheck["Regression"]) < 0.7, "Both do badly on HateCheck.")
+    claim(clear == [OWN_ROWS, "Wikipedia"], "BERT's lead is clear on two test sets.")
+    claim(max(hatecheck.values()) < 0.7, "All do badly on HateCheck.")
 
 # %% [markdown]
 # ## Do class weights or swapping help?
@@ -455,8 +462,8 @@ if shipped:
 #
 # - A model learns the imbalance in its training rows. Its false alarms fall on the groups that
 #   those rows name mostly in abuse.
-# - MiniLM has a higher final score than the regression, but it is not clearly less sensitive to an
-#   identity term. The final score rewards accuracy, so always look at a second metric.
+# - BERT and MiniLM have higher final scores than the regression, but neither is clearly less
+#   sensitive to an identity term. The final score rewards accuracy, so check a second metric too.
 # - A published model can do worse on your texts than a regression that you train yourself.
 # - Class weights correct the imbalance of the *labels*, whereas the bias comes from an imbalance
 #   between the *groups*. Swapping identity terms addresses that, at a small cost in accuracy.
@@ -485,7 +492,7 @@ else:
     say("This exercise needs the runs of `bias-plain` and `bias-weighted`.")
 
 # %% [markdown]
-# **2.** We did train one BERT model, on 8,000 Wikipedia comments of the Jigsaw sample. Is it less
+# **2.** We also trained one BERT model on 8,000 Wikipedia comments of the Jigsaw sample. Is it less
 # biased than the regression that learned from the same comments?
 
 # %% tags=["solution"]

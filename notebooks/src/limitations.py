@@ -235,8 +235,8 @@ if shipped:
 # - **Short training can favour the softmax.** When MiniLM is
 #   [trained for as long as the paper's models](ablations.ipynb#training-length), its MD is much
 #   stronger on ImplicitHate.
-# - **The bias chapters do not use the bias paper's data**, and we have not trained its BERT on
-#   HateXplain. Some of that set's groups have only a few dozen harmless test posts, or fewer.
+# - **The bias chapters do not use the bias paper's data.** HateXplain is about a hundredth of
+#   its size, and some groups have only a few dozen harmless test posts, or fewer.
 # - **No test set is truly foreign.** As in the paper, every AUC-RC is measured on English texts
 #   from the same source as the training set. Epistemic scores are designed for texts from
 #   elsewhere, which we try only in [the examples](examples.ipynb) and

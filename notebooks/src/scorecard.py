@@ -170,9 +170,7 @@ verdicts = judge(lambda sets: chapter.shift_claims(sets) | {"means": chapter.mea
 # comments, where we infer identities from a word list. Like the paper, we judge each claim on the
 # models' own test rows, and we judge "less biased" by the [final score](bias_metrics.ipynb). For
 # the last claim, each model is one case. We decided to use only the models' own test rows after
-# seeing the first two runs on HateXplain. [The bias chapter](bias_models.ipynb) shows four other
-# test sets too, and asking for a majority of all five gives the same verdicts there for MiniLM and
-# for class weights.
+# seeing the first two runs on HateXplain, and before training BERT on it.
 
 # %% Judge the bias paper's claims tags=["hide-input"]
 datasets = [bias_dataset, "jigsaw_sample"]
@@ -182,19 +180,26 @@ studies = {
 }
 found = {title: bias_claims(study) for title, study in studies.items()}
 table(chapter.verdicts_table({title: [*one.values()] for title, one in found.items()}), prose=True)
-if not records and bias_dataset == "hatexplain" and not studies["HateXplain"].has("BERT"):
+if not records and bias_dataset == "hatexplain":
     posts, jigsaw = studies.values()
+    leads = posts.gains("final_score", "BERT", "Regression")
     say(f"""
-        **The paper's two claims about BERT are still open.** We have not trained BERT on
-        HateXplain. On the Jigsaw sample, its final score minus the regression's is
-        {jigsaw.gain("final_score", "BERT", "Regression"):+.3f}, but one seed decides nothing about
-        a method. On HateXplain, that difference is
-        {posts.gain("final_score", "MiniLM", "Regression"):+.3f} for MiniLM, and
+        **Both of the paper's claims about BERT hold on HateXplain, by the paper's own measure.**
+        BERT's final score minus the regression's is {leads["Own test rows"]:+.3f}. That difference
+        is {posts.gain("final_score", "MiniLM", "Regression"):+.3f} for MiniLM, and
         {posts.gain("final_score", "toxic-bert", "Regression"):+.3f} for the published toxic-bert,
-        which was trained on other data. The final score also rises with accuracy, so a higher one
-        does not show that the groups are treated more equally. Class weights change it by
-        {posts.gain("final_score", "MiniLM, weighted", "MiniLM"):+.3f}.
+        which was trained on other data. Class weights change MiniLM's final score by
+        {posts.gain("final_score", "MiniLM, weighted", "MiniLM"):+.3f}. On the Jigsaw sample, BERT
+        has one seed, which decides nothing about a method.
+
+        Read "less biased" with care. The final score also rises with accuracy, so a higher one does
+        not show that the groups are treated more equally. And BERT's lead is clear on only two of
+        the five test sets in {link("the bias chapter", "bias_models")}. Had we asked for a majority
+        of those five, the claim would be inconclusive.
     """)
+    about_bert = [found["HateXplain"][name].verdict for name in ("bert_better", "bert_fairer")]
+    claim(about_bert == [HELD, HELD], "Both claims about BERT hold.")
+    claim(sorted((-lead).verdict for lead in leads.values()) == [HELD] * 2 + [OPEN] * 3, "Two do.")
     claim(len(jigsaw.models["BERT"]) == 1, "BERT has one seed on the Jigsaw sample.")
 say(describe_missing(records, *PROFILES.values()))
 

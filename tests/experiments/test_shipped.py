@@ -13,6 +13,8 @@ from huq_utils import Mahalanobis, load_records, load_results
 from huq_utils.chapters.aleatoric_epistemic import load_example_features
 from huq_utils.chapters.paper_sets import sets_by_model
 from huq_utils.experiments import compare_sets, plan_runs
+from huq_utils.experiments.bias_study import load_bias_study
+from huq_utils.experiments.claims.bias import judge_bias
 from huq_utils.experiments.record import SHIPPED_RECORDS
 from huq_utils.experiments.runner.rows import load_run_data
 
@@ -81,6 +83,16 @@ def test_the_readmes_findings_follow_from_the_records():
     assert f"the pooled change over eight data sets is {minilm.mean:+.1%}" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
+
+
+def test_the_readmes_bias_findings_follow_from_the_records():
+    study = load_bias_study("hatexplain")
+    claims = judge_bias(study)
+    assert "the claim holds" in " ".join(README.split())
+    assert claims["bert_fairer"].verdict == "held"
+    assert claims["class_weights"].verdict == "inconclusive"
+    for model in ("BERT", "Regression"):
+        assert study.report(model).by_group["fpr"]["Jewish"] > 0.5
 
 
 def test_the_readmes_figure_is_in_step():
