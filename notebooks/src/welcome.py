@@ -96,8 +96,9 @@ show(
     alt="HUQ-MD's change in AUC-RC against SR, for each data set and pooled. Most estimates lie "
     "left of zero and near the published ones, but most intervals include zero.",
     caption="Left of zero, HUQ is better than the baseline. A dot is our estimate, and its line is "
-    "the 95% interval. The dot is filled if that interval excludes zero. Each tick is one trained "
-    "model, or *seed*. An arrowhead marks a line that runs beyond the axis.",
+    "the 95% interval. The dot is filled if that interval excludes zero. Each small black mark "
+    "shows one training run, which we call a *seed*. An arrowhead marks a line that runs beyond "
+    "the axis.",
 )
 
 # %% [markdown]
