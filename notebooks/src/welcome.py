@@ -73,9 +73,9 @@ if shipped:
            improvement is statistically clear on only one data set, SST-5. More than half of the
            average comes from the ParaDetox data set. Without ParaDetox the reduction is
            {-others.estimate:.1%}, and it could be due to chance.
-        3. **One published improvement failed to replicate.** On the ImplicitHate data set the paper
-           lowers AUC-RC by {-published:.1%}, and we find no improvement. However, our three runs
-           give a wide interval, and the published value lies just at its edge.
+        3. **On one data set we did not find the published improvement.** On ImplicitHate the paper
+           lowers AUC-RC by {-published:.1%}, and we find no improvement. Our three runs give a wide
+           interval, however, so we cannot quite rule out the published value.
         4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** Over
            eight data sets, HUQ lowers AUC-RC by only {-minilm.mean.estimate:.1%}, which could be
            due to chance.
