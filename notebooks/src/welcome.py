@@ -139,8 +139,9 @@ slider(
 if shipped and dataset == "paradetox":
     say("""
         ParaDetox is HUQ's best case. Even here, when people check only a few texts, SR, MD and
-        HUQ-MD each find about the same number of errors. The scores differ on a few errors that the
-        softmax is very confident about. SR sends those to review last, and MD sends them earlier.
+        HUQ-MD each find about the same number of errors. The difference appears when people check
+        more texts. It comes from a few errors that the softmax is very confident about.
+        SR sends those to review last, and MD sends them earlier.
     """)
     claim(np.ptp(list(caught[0.05].values())) < 0.05, "With a small budget the scores are level.")
     claim(caught[0.5]["SR"] < min(caught[0.5]["MD"], caught[0.5]["HUQ-MD"]), "SR misses the last.")
