@@ -39,11 +39,10 @@ show(
     alt="Six sentences, placed by how unfamiliar and how ambiguous the model finds them. A shaded "
     "corner at the upper right holds those that HUQ sends to a person.",
     caption=f"""HUQ sends a text to a person when its two scores together are high. It sends the
-    texts in the shaded corner to review. SR alone would send everything above the dashed line. The
-    corner holds {review:.0%} of the test texts, and so does the area above the line. A cross marks
-    a wrong prediction, and a dot a right one.
-    We picked these six sentences to show the idea. Their scores come from a BERT model that we
-    trained on the ToxiGen data set.""",
+    texts in the shaded corner to review. SR alone would send everything above the dashed line. We
+    set the corner and the line so that each sends {review:.0%} of the ToxiGen data set's test texts
+    to review. We picked the six sentences to show the idea, and a BERT model that we trained on
+    ToxiGen scored them. A cross marks a wrong prediction, and a dot a right one.""",
 )
 
 # %% [markdown]
