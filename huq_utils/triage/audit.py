@@ -21,7 +21,7 @@ from huq_utils.metrics.bias import BiasReport, bias_report
 from huq_utils.metrics.gaps import group_gaps
 from huq_utils.metrics.review import review_by_group
 from huq_utils.metrics.selective import RiskCoverage, tie_groups
-from huq_utils.triage.earlier_triage import require_fair_audit
+from huq_utils.triage.earlier_triage import added_columns, require_fair_sample
 from huq_utils.triage.file_rows import FileRows, Skipped, read_labelled
 from huq_utils.triage.scales import Scale, find_scale
 
@@ -180,7 +180,13 @@ def audit_file(
         # Only the terms are kept, so that a large file's texts are never all in memory.
         convert_text=_terms,
     )
-    require_fair_audit(table, rows)
+    require_fair_sample(table, rows, added := added_columns(table))
+    if {"decision", "uncertainty"} <= set(added):
+        warnings.warn(
+            "The audit judges the scores, and ignores the file's decisions. To learn what the "
+            "rule of huq triage let through, use huq check.",
+            stacklevel=2,
+        )
     toxic = rows.toxic()
     scale, threshold = _scale_and_threshold(rows, scale, threshold)
     if higher_is is None:

@@ -18,7 +18,7 @@ from huq_utils.files import require_new
 from huq_utils.triage import storage
 from huq_utils.triage.audit import noting_warnings
 from huq_utils.triage.classifier import SelectiveClassifier
-from huq_utils.triage.earlier_triage import require_fair_sample
+from huq_utils.triage.earlier_triage import added_columns, require_fair_sample
 from huq_utils.triage.file_rows import read_labelled
 from huq_utils.triage.fit_report import FitReport
 from huq_utils.triage.label_column import HARMLESS
@@ -47,7 +47,7 @@ def fit_file(
     columns: dict[str, Any] = {"text": text, "scores": scores, "groups": groups, "weight": weight}
     rows = read_labelled(table, label=label, positive=positive, keep_unlabelled=True, **columns)
     with noting_warnings() as cautions:
-        require_fair_sample(table, rows)
+        require_fair_sample(table, rows, added_columns(table))
         labels = rows.labels
         if len(scores) == 1 and positive and len(set(map(label_key, filter(None, labels)))) > 2:
             toxic = rows.toxic()

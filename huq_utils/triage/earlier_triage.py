@@ -5,22 +5,23 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from huq_utils.data.user_files.cells import as_score, as_text, label_key, name_key
+from huq_utils.data.user_files.cells import as_score, label_key, name_key
 from huq_utils.data.user_files.reading import UserTable
 from huq_utils.triage.file_rows import FileRows
 
 _ADDED = ("prediction", "uncertainty", "decision", "weight")
 
 
-def require_fair_sample(table: UserTable, rows: FileRows) -> None:
+def require_fair_sample(table: UserTable, rows: FileRows, added: dict[str, str]) -> None:
     """Refuse a file that ``triage`` wrote, if its labels favour the review queue."""
-    added = added_columns(table)
     if "decision" not in added:
         return
-    decisions = rows.cells(table, added["decision"], label_key)
-    if not set(decisions) <= {"accept", "review"}:
+    numbers, decisions = map(np.array, table.read((added["decision"], label_key)))
+    drawn = np.isin(numbers, [*rows.numbers, *rows.skipped.no_label])
+    if not set(decisions[drawn]) <= {"accept", "review"}:
         return
-    accepted, labelled = decisions == "accept", pd.notna(rows.labels)
+    accepted = decisions[drawn] == "accept"
+    labelled = np.isin(numbers[drawn], np.compress(pd.notna(rows.labels), rows.numbers))
     unweighted = rows.weights is None and (accepted & labelled).any()
     if unweighted and spot_check_weights(table, rows, added) is not None:
         raise ValueError(
@@ -30,7 +31,7 @@ def require_fair_sample(table: UserTable, rows: FileRows) -> None:
     if accepted.all():
         warnings.warn(
             "Every row was accepted by an earlier triage. If its review queue was removed, these "
-            "rows are no random sample, and nothing certified from them holds for all comments.",
+            "rows are no random sample, and nothing measured on them holds for all comments.",
             stacklevel=3,
         )
     elif not labelled[accepted].any() or labelled[accepted].mean() < labelled[~accepted].mean() / 2:
@@ -38,7 +39,7 @@ def require_fair_sample(table: UserTable, rows: FileRows) -> None:
             f"{labelled[~accepted].sum():,} rows of the review queue in {table.path} have a label, "
             f"and {labelled[accepted].sum():,} accepted rows. The queue holds only the doubtful "
             "comments, and is no random sample. Triage with --spot-check, label the rows that have "
-            "a weight, and fit with --weight."
+            "a weight, and give --weight."
         )
 
 
@@ -51,7 +52,7 @@ def spot_check_weights(
     weights = rows.cells(table, added["weight"], as_score).astype(float)
     # The weights say about how many rows were not picked, even if those have been removed.
     present = np.isnan(weights).sum() >= np.nansum(weights - 1) / 2
-    return None if present and None not in rows.labels else weights
+    return None if present and None not in rows.labels and not rows.skipped.no_label else weights
 
 
 def added_columns(table: UserTable) -> dict[str, str]:
@@ -69,23 +70,3 @@ def added_columns(table: UserTable) -> dict[str, str]:
         if queue != {"1"} and table.position(added["weight"]) < table.position(added["decision"]):
             del added["weight"]
     return added
-
-
-def require_fair_audit(table: UserTable, rows: FileRows) -> None:
-    """Refuse spot checks without their weights, and say that decisions are not what is audited."""
-    added = added_columns(table)
-    if not {"decision", "uncertainty"} <= set(added):
-        return
-    if rows.weights is None and "weight" in added:
-        weights = set(table.read((added["weight"], as_text))[1])
-        # The rows that were not picked have no label, or were removed.
-        if rows.skipped.no_label or ("" not in weights and len(weights) > 1):
-            raise ValueError(
-                f"{table.path} has spot checks, so its labelled rows are no random sample. "
-                f"Add --weight {added['weight']}"
-            )
-    warnings.warn(
-        "The audit judges the scores, and ignores the file's decisions. To learn what the "
-        "rule of huq triage let through, use huq check.",
-        stacklevel=3,
-    )

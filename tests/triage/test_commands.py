@@ -305,8 +305,11 @@ def test_a_review_queue_is_no_sample(huq, rule, options):
     queue = rows["decision"] == "review"
     for labelled in (rows[queue], rows.assign(toxic=rows["toxic"].where(queue))):
         labelled.to_csv("queue.csv")
-        done = huq("fit", "queue.csv", *SCORES, *options, "--force")
-        assert (done.exit_code, "no random sample" in done.stderr) == (1, True)
+        results = [huq("fit", "queue.csv", *SCORES, *options, "--force")]
+        if "--missing-at-random" not in options:
+            results += [huq("audit", "queue.csv", "--label", "toxic", "--score", "p", *options)]
+        for done in results:
+            assert (done.exit_code, "no random sample" in done.stderr) == (1, True)
 
 
 def test_a_risk_also_says_how_much_toxic_content_passes(huq, scored):
