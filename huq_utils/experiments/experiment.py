@@ -189,7 +189,7 @@ class Experiment(tuple[Record, ...]):
 
     def interval(self, method: Method) -> Interval:
         """One method's mean AUC-RC, with its 95% interval. To compare two, use ``compare``."""
-        return _losses(self._array(method, "test"), self.errors()).interval()
+        return _losses(self._array(method, "test"), self.errors()).interval().within(0)
 
     def compare(
         self,

@@ -24,6 +24,9 @@ from huq_utils.metrics.resampling import resample, rows_or_seeds
 AUCS = ("subgroup_auc", "bpsn_auc", "bnsp_auc")
 GROUP_METRICS = (*AUCS, "negative_aeg", "positive_aeg", "fpr", "fnr")
 _OF_A_GROUP = (*GROUP_METRICS, "pinned_auc")
+# Every other metric lies between 0 and 1.
+_RANGES = {"negative_aeg": (-0.5, 0.5), "positive_aeg": (-0.5, 0.5)}
+_RANGES |= {"fped": (0, np.inf), "fned": (0, np.inf)}
 POWER = -5
 # With fewer rows of a class, a group's figures and their intervals are mostly chance.
 FEW_ROWS = 10
@@ -76,7 +79,7 @@ class BiasReport:
             raise ValueError(f"there is no metric {metric!r} here, only: {', '.join(known)}")
         values = self._values[name]
         row = ... if group is None else self.by_group.index.get_loc(group)
-        return values[row].interval(self._confidence)
+        return values[row].interval(self._confidence).within(*_RANGES.get(metric, (0, 1)))
 
     def worst(self, metric: str) -> tuple[str, float]:
         """The identity with the lowest of one AUC, and its value, of those not ``left_out``."""
@@ -97,15 +100,13 @@ class BiasReport:
             name: replace(old, values=part.reshape(*old.values.shape[:-1], draws.shape[1]))
             for (name, old), part in zip(self._values.items(), np.split(draws, ends), strict=False)
         }
-        columns = {}
+        report, columns = replace(self, _values=values), {}
         for name in GROUP_METRICS:
-            intervals = [
-                values[name][row].interval(self._confidence) for row in range(len(self.by_group))
-            ]
+            intervals = [report.interval(name, group) for group in self.by_group.index]
             columns[f"{name}_low"] = np.array([interval.low for interval in intervals])
             columns[f"{name}_high"] = np.array([interval.high for interval in intervals])
         table = self.by_group.drop(columns="note").assign(**columns, note=self.by_group["note"])
-        return replace(self, by_group=table, _values=values)
+        return replace(report, by_group=table)
 
 
 def bias_report(

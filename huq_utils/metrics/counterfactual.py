@@ -46,4 +46,4 @@ def counterfactual_interval(
         return {"gap": shares[index] @ weights / ((sizes > 1) @ weights)}
 
     gaps = resample(measure, given.shape, n_resamples=n_resamples, clusters=numbers, seed=seed)
-    return gaps["gap"].interval(confidence)
+    return gaps["gap"].interval(confidence).within(0)

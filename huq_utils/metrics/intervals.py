@@ -6,7 +6,7 @@ side; one t quantile for both parts, with Welch's degrees of freedom, is too nar
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,11 @@ class Interval:
         if self.high < 0:
             return HELD
         return DID_NOT_HOLD if self.low > 0 else INCONCLUSIVE
+
+    def within(self, lowest: float, highest: float = np.inf) -> "Interval":
+        """Without the values that the measure cannot take, which the seeds' part may reach."""
+        low, high = np.clip([self.low, self.high], lowest, highest).tolist()
+        return replace(self, low=low, high=high)
 
     def __neg__(self) -> "Interval":
         by_seed = tuple(-values for values in self.by_seed)

@@ -55,7 +55,7 @@ class ReviewReport:
             raise ValueError(f"there is no metric {metric!r} here, only: {', '.join(known)}")
         row = ... if group is None else self.by_group.loc[coverage].index.get_loc(group)
         values = self._values[metric][self.overall.index.get_loc(coverage)]
-        return values[row].interval(self._confidence)
+        return values[row].interval(self._confidence).within(0, np.inf if "errors" in metric else 1)
 
 
 def review_by_group(

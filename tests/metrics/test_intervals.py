@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from scipy.stats import binom, ttest_1samp
 
-from huq_utils import bias_report, paired_bootstrap
+from huq_utils import bias_report, paired_bootstrap, review_by_group
 from huq_utils.chapters.verdicts import verdict_within
+from huq_utils.metrics.counterfactual import counterfactual_interval
 from huq_utils.metrics.intervals import Resampled, mean_interval, paired_difference
 
 TRIALS = 200
@@ -112,3 +113,19 @@ def test_one_seed_is_labelled_and_decides_nothing():
     assert verdict_within(one_seed, -np.inf, 0) == "inconclusive"
     assert f"{one_seed:.1f}" == f"{as_given:.1f} (one model)"
     assert paired_difference(as_given, one_seed).one_model
+
+
+def test_an_interval_holds_only_values_that_its_measure_can_take():
+    """Two seeds that differ widely give a t interval that is wider than any of these ranges."""
+    rng = np.random.default_rng(0)
+    toxic, groups = np.arange(200) % 2, pd.DataFrame({"deaf": np.arange(200) < 80})
+    scores = np.array([toxic, 0.8 * rng.random(200) + 0.2 * groups["deaf"]])
+    report = bias_report(toxic, scores, groups, n_resamples=50)
+    assert report.by_group.loc["deaf", ["fpr_low", "fpr_high"]].tolist() == [0, 1]
+    assert (report.interval("final_score").high, report.interval("fped").low) == (1, 0)
+    assert -0.5 <= report.interval("negative_aeg", "deaf").low < 0
+    assert counterfactual_interval(scores, np.arange(200) // 4 * 2 + toxic).low == 0
+    review = review_by_group(scores, (scores > 0.5) != toxic, groups, [1], n_resamples=50)
+    risk, errors = (review.interval(metric, 1, "deaf") for metric in ("risk", "errors"))
+    assert (risk.low, risk.high, errors.low) == (0, 1, 0)
+    assert errors.high > 1
