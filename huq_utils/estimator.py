@@ -1,6 +1,6 @@
 """scikit-learn's conventions for estimators, without importing it.
 
-That import takes longer than all the rest of a prediction's cold start. So whatever a saved
+That import takes about as long as all the rest of a prediction's cold start. So whatever a saved
 classifier loads imports scikit-learn, and SciPy's larger parts, only where it calls them.
 """
 

@@ -29,11 +29,11 @@ def pilots_and_later_runs(records: str) -> tuple[dict[str, Experiment], dict[str
     """
     pilots, later = {}, {}
     for name, runs in load_scored_epochs(records).items():
-        scored = runs.at_epoch(runs.epochs) if runs[0].run.settings.refit else runs
+        last = runs.at_epoch(runs.epochs)
         if made_later(runs[0]):
-            later[name] = scored
+            later[name] = last if runs[0].run.settings.refit else runs
         else:
-            pilots[f"{name} (pilot)"] = runs.at_epoch(runs.epochs)
+            pilots[f"{name} (pilot)"] = last
     return pilots, later
 
 

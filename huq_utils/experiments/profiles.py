@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from huq_utils.data import DATASETS, Dataset
+from huq_utils.data.user_files.decoding import detect_encoding
 
 TFIDF = "tfidf"  # as a model's name, the logistic regression
 _BUILT_IN = Path(__file__).with_name("profiles.toml")
@@ -184,10 +185,7 @@ def plan_runs(
 
 def _read_profiles(path: Path) -> dict[str, dict[str, Any]]:
     try:
-        raw = path.read_bytes()
-        # Windows editors and PowerShell write byte-order marks, which tomllib refuses.
-        encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        profiles = tomllib.loads(raw.decode(encoding))
+        profiles = tomllib.loads(path.read_text(encoding=detect_encoding(path)))
         for name, table in profiles.items():
             if not isinstance(table, dict):
                 raise ValueError(f"{name} stands outside any [profile] table")

@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.svm import LinearSVC
-from sklearn.utils.validation import check_is_fitted
 
 from huq_utils.arrays import as_labels, require_same_rows
+from huq_utils.estimator import Estimator
 
 # Saved classifiers depend on these: a change needs a new version of their format.
 BUCKETS = 2**20
@@ -24,7 +23,7 @@ _PENALTY = 0.2
 _STATE = ("buckets", "idf", "weights", "intercepts")
 
 
-class WordModel(BaseEstimator):
+class WordModel(Estimator):
     """A classifier that counts words, word pairs, and runs of 2 to 5 characters within words.
 
     It reads the first ``MAX_CHARACTERS`` of a text. Labels are class numbers from 0; give
@@ -73,12 +72,12 @@ class WordModel(BaseEstimator):
 
     def margins(self, texts: Sequence[str]) -> np.ndarray:
         """Rows x classes: about +1 for a text's class, -1 for others, and the same in any batch."""
-        check_is_fitted(self)
+        self._require_fitted("weights_")
         return self._tfidf(*_count(texts)) @ self.weights_ + self.intercepts_
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """All that ``from_arrays`` needs."""
-        check_is_fitted(self)
+        self._require_fitted("weights_")
         return {name: getattr(self, f"{name}_") for name in _STATE}
 
     @classmethod
