@@ -61,8 +61,8 @@ def _how_to_run(repository: Repository | None) -> str:
     steps = (
         "open it there and choose <i>Runtime &gt; Run all</i>"
         if repository
-        else "download both files, upload the notebook there, choose <i>Runtime &gt; Run all</i>, "
-        "and upload the <code>.whl</code> file when the first cell asks for it"
+        else "download the notebook and the package, which is a <code>.whl</code> file. Open the "
+        "notebook in Colab, choose <i>Runtime &gt; Run all</i>, and upload the package when asked"
     )
     reading = PAPERS | {
         name: f"../book/reference/{name}.html" for name in ("glossary", "bibliography")

@@ -10,8 +10,8 @@
 #   response* (SR) measures this: it is one minus the highest predicted probability. SR is the usual
 #   baseline.
 # - The text may be **unfamiliar**, unlike anything that the model was trained on. The *Mahalanobis
-#   distance* (MD) measures this: it is the distance from the training texts, measured between
-#   the model's embeddings.
+#   distance* (MD) measures this: it says how far the text's embedding lies from the embeddings of
+#   the training texts.
 #
 # *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) combines the two scores to
 # choose which texts a person sees.
@@ -38,11 +38,11 @@ show(
     plot_sentences(load_experiment("toxigen", "paper-bert")[0], review),
     alt="Six sentences, placed by how unfamiliar and how ambiguous the model finds them. A shaded "
     "corner at the upper right holds those that HUQ sends to a person.",
-    caption=f"""HUQ sends a text to a person when its two scores together are high. It sends the
-    texts in the shaded corner to review. SR alone would send everything above the dashed line. We
-    set the corner and the line so that each sends {review:.0%} of the ToxiGen data set's test texts
-    to review. We picked the six sentences to show the idea, and a BERT model that we trained on
-    ToxiGen scored them. A cross marks a wrong prediction, and a dot a right one.""",
+    caption=f"""HUQ sends the texts in the shaded corner to a person, because their two scores
+    together are high. SR alone would send the texts above the dashed line. The grey dots are the
+    test texts of ToxiGen, a data set of toxic language, and each method sends {review:.0%} of them.
+    The six sentences are our own examples: a cross marks a wrong prediction, and a black dot a
+    right one. The model is a BERT that we trained on ToxiGen.""",
 )
 
 # %% [markdown]
@@ -73,8 +73,8 @@ if shipped:
            average comes from the ParaDetox data set. Without ParaDetox the reduction is
            {-others.estimate:.1%}, and it could be due to chance.
         3. **On one data set we did not find the published improvement.** On ImplicitHate the paper
-           lowers AUC-RC by {-published:.1%}, and we find no improvement. Our three runs give a wide
-           interval, however, so we cannot quite rule out the published value.
+           lowers AUC-RC by {-published:.1%}, and we find no improvement. The published value lies at
+           the edge of our interval, so we cannot quite rule it out.
         4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** Over
            eight data sets, HUQ lowers AUC-RC by only {-minilm.mean.estimate:.1%}, which could be
            due to chance.
@@ -101,10 +101,9 @@ show(
 )
 
 # %% [markdown]
-# [Like for like](like_for_like.ipynb) gives these results in full.
-# [When does HUQ help?](when_it_helps.ipynb) asks why the improvement varies so much, and suggests a
-# check that you can run on your own model. Some other scores do better than HUQ, at a cost:
-# [Better scores](better_scores.ipynb) compares them.
+# Later chapters give [these results in full](like_for_like.ipynb), and ask
+# [why the improvement varies so much](when_it_helps.ipynb). We also test
+# [other uncertainty scores](better_scores.ipynb). Some of them do better than HUQ, at a cost.
 #
 # ## What the improvement means for a moderator
 #
@@ -140,10 +139,12 @@ if shipped and dataset == "paradetox":
         ParaDetox is HUQ's best case. Even here, when people check only a few texts, SR, MD and
         HUQ-MD each find about the same number of errors. The difference appears when people check
         more texts. It comes from a few errors that the softmax is very confident about.
-        SR sends those to review last, and MD sends them earlier.
+        SR sends those to review last, and MD sends them earlier. On this data set, MD alone does
+        about as well as HUQ-MD.
     """)
     claim(np.ptp(list(caught[0.05].values())) < 0.05, "With a small budget the scores are level.")
     claim(caught[0.5]["SR"] < min(caught[0.5]["MD"], caught[0.5]["HUQ-MD"]), "SR misses the last.")
+    claim(all(abs(s["MD"] - s["HUQ-MD"]) < 0.03 for s in caught.values()), "MD does as well.")
 
 # %% [markdown]
 # > **Content warning.** The data sets behind these results contain abusive and hateful language.
