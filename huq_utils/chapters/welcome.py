@@ -13,7 +13,7 @@ from huq_utils.experiments.record import Record
 from huq_utils.plots.style import COLOURS
 
 # Rows of the bundled sample, chosen to cover the plane, and the place of each one's label.
-SENTENCES = {567: (19, 7), 1: (3, 47), 282: (30, 68), 236: (47, 92), 310: (67, 49), 105: (64, 13)}
+SENTENCES = {567: (19, 7), 1: (3, 47), 282: (24, 68), 236: (47, 92), 31: (63, 47), 105: (64, 13)}
 
 
 def plot_sentences(record: Record, review: float) -> Axes:

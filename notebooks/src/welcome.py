@@ -38,11 +38,10 @@ show(
     plot_sentences(load_experiment("toxigen", "paper-bert")[0], review),
     alt="Six sentences, placed by how unfamiliar and how ambiguous the model finds them. A shaded "
     "corner at the upper right holds those that HUQ sends to a person.",
-    caption=f"""HUQ sends the texts in the shaded corner to a person, because their two scores
-    together are high. SR alone would send the texts above the dashed line. The grey dots are the
-    test texts of ToxiGen, a data set of toxic language, and each method sends {review:.0%} of them.
-    The six sentences are our own examples: a cross marks a wrong prediction, and a black dot a
-    right one. The model is a BERT that we trained on ToxiGen.""",
+    caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. HUQ sends
+    the {review:.0%} in the shaded corner to a person. SR alone would send the {review:.0%} above
+    the dashed line. We picked six invented sentences to show the idea. Our BERT model is wrong on
+    those marked with a cross, and right on the others.""",
 )
 
 # %% [markdown]
@@ -73,11 +72,12 @@ if shipped:
            average comes from the ParaDetox data set. Without ParaDetox the reduction is
            {-others.estimate:.1%}, and it could be due to chance.
         3. **On one data set we did not find the published improvement.** On ImplicitHate the paper
-           lowers AUC-RC by {-published:.1%}, and we find no improvement. The published value lies at
-           the edge of our interval, so we cannot quite rule it out.
-        4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** Over
-           eight data sets, HUQ lowers AUC-RC by only {-minilm.mean.estimate:.1%}, which could be
-           due to chance.
+           lowers AUC-RC by {-published:.1%}, and we find no improvement. The published value lies
+           at the edge of our interval, so we cannot quite rule it out. (On Twitter, the paper finds
+           no improvement either.)
+        4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** We ran
+           it on the same six data sets and on two more. There HUQ lowers AUC-RC by only
+           {-minilm.mean.estimate:.1%}, which could be due to chance.
     """)
     claim(len(bert) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
     claim({len(e) for e in sets.values()} == {2, 3}, "Each set has two or three seeds.")
@@ -94,10 +94,11 @@ show(
     plot_main_result(sets),
     alt="HUQ-MD's change in AUC-RC against SR, for each data set and pooled. Most estimates lie "
     "left of zero and near the published ones, but most intervals include zero.",
-    caption="Left of zero, HUQ is better than the baseline. A dot is our estimate, and its line is "
-    "the 95% interval. The dot is filled if that interval excludes zero. Each small black mark "
-    "shows one training run, which we call a *seed*. An arrowhead marks a line that runs beyond "
-    "the axis.",
+    caption=f"""The results for {next(iter(models))}. Left of zero, HUQ is better than the baseline.
+    A dot is our estimate, and its line is the 95% interval. The dot is filled if that interval
+    excludes zero. Each small black mark shows one training run, which we call a *seed*. An
+    arrowhead marks a line that runs beyond the axis. The *pooled* row is a geometric mean over the
+    data sets.""",
 )
 
 # %% [markdown]
@@ -119,6 +120,7 @@ for budget in sorted({0.02, 0.05, 0.1, 0.2, 0.3, 0.5, review}):
     ax = plot_errors_caught(curves, budget=max(0.6, review))
     ax.set_yscale("function", functions=(lambda y: -(np.abs(1 - y) ** 0.5), lambda y: 1 - y**2))
     ax.set(ylim=(0, 1), yticks=[0, 0.5, 0.75, 0.9, 0.97, 1])
+    ax.set_xlabel("Texts sent to review")
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.axvline(budget, color="black", linewidth=0.8)
     frames[key := f"{100 * budget:g}%"] = ax.figure
@@ -136,12 +138,14 @@ slider(
 )
 if shipped and dataset == "paradetox":
     say("""
-        ParaDetox is HUQ's best case. Even here, when people check only a few texts, SR, MD and
-        HUQ-MD each find about the same number of errors. The difference appears when people check
-        more texts. It comes from a few errors that the softmax is very confident about.
-        SR sends those to review last, and MD sends them earlier. On this data set, MD alone does
-        about as well as HUQ-MD.
+        HUQ's largest estimated improvement is on ParaDetox. Even here, SR finds about as many
+        errors as HUQ-MD if people check only 5% of the texts. SR falls behind when they check
+        more. The reason is that the model makes a few of its errors with high confidence, and SR
+        sends those errors to review last. They stay among the accepted texts along almost the whole
+        risk-coverage curve, so they add a lot to SR's AUC-RC. On this data set, MD alone does about
+        as well as HUQ-MD.
     """)
+    claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.05].values())) < 0.05, "With a small budget the scores are level.")
     claim(caught[0.5]["SR"] < min(caught[0.5]["MD"], caught[0.5]["HUQ-MD"]), "SR misses the last.")
     claim(all(abs(s["MD"] - s["HUQ-MD"]) < 0.03 for s in caught.values()), "MD does as well.")

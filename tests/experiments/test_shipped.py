@@ -80,7 +80,7 @@ def test_the_readmes_findings_follow_from_the_records():
     text = " ".join(README.split())
     assert f"by {-bert.mean.estimate:.0%} on average over six data sets" in text
     assert f"Without ParaDetox the pooled change is {bert.without('ParaDetox').mean:+.1%}" in text
-    assert f"the pooled change over eight data sets is {minilm.mean:+.1%}" in text
+    assert f"Its pooled change over eight data sets is {minilm.mean:+.1%}" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
 
