@@ -77,15 +77,18 @@ if shipped:
     known = [row for name, row in changes.items() if name not in later]
     claim(all(row["Ensemble"].estimate < 0 for row in known), "The ensemble is ahead of SR.")
     claim(all(abs(row["Temperature"].estimate) < 0.03 for row in known), "Scaling does little.")
+    dropout = [row["MC dropout"] for row in changes.values() if "MC dropout" in row]
+    claim(all(change.verdict == "inconclusive" for change in dropout), "Dropout is unclear.")
 
 # %% [markdown]
 # A change is bold if its [95% interval](like_for_like.ipynb#what-the-intervals-mean) excludes zero,
 # which takes more than one seed. A dash means that the runs did not record what the score needs.
 # The next section explains the *pilots*.
 #
-# Temperature scaling takes no second look, and hardly changes the order of the rows. The ensemble
-# is ahead of SR on all of the paper's sets. However, each experiment has only one ensemble. On some
-# sets, its two to five members have together seen more training texts than one network.
+# Temperature scaling takes no second look, and hardly changes the order of the rows. Where we ran
+# MC dropout, its ten extra passes gave no clear improvement. The ensemble is ahead of SR on all of
+# the paper's sets. However, each experiment has only one ensemble. On some sets, its two to five
+# members have together seen more training texts than one network.
 #
 # ## Averaging over checkpoints
 #
@@ -106,14 +109,18 @@ for runs in (pilots | later).values():
 if over_huq := compare_sets(pilots | later, "Checkpoints", "HUQ-MD"):
     table(pd.Series(over_huq.formatted()).to_frame("Checkpoints against HUQ-MD"))
 if shipped:
-    say("""
-        **The checkpoint average is promising, but not yet confirmed.** We chose its formula among
-        six variants by looking at the test rows of the four *pilot* experiments, so they flatter
-        it. (There, MiniLM trains for 15 epochs, and BERT is trained without the validation rows.)
-        We then froze the formula, and planned five runs on HateXplain and six with RoBERTa. Only
-        one of those is done. It agrees with the pilots, but one model cannot confirm a method.
+    confirmed = over_huq["HateXplain, MiniLM"]
+    say(f"""
+        **On HateXplain, new runs confirm that the checkpoint average improves on HUQ-MD.** We chose
+        its formula among six variants by looking at the test rows of the four *pilot* experiments,
+        so they flatter it. (There, MiniLM trains for 15 epochs, and BERT is trained without the
+        validation rows.) We then froze the formula. In five new runs on HateXplain, the change is
+        {confirmed:+.1%}. That is clear, but smaller than in any pilot. These runs have only three
+        epochs to average over.
     """)
-    claim([len(runs) for runs in later.values()] == [1], "Only one later run is done.")
+    claim([len(runs) for runs in later.values()] == [5], "Five later runs are done.")
+    claim(confirmed.verdict == "held", "It clearly improves on HUQ-MD on HateXplain.")
+    claim(all(over_huq[name].estimate < confirmed.estimate for name in pilots), "Pilots gain more.")
     claim(all(change.estimate < 0 for change in over_huq.values()), "It leads in every row.")
 
 # %% [markdown]

@@ -3,7 +3,7 @@
 #
 # **If a biased model hands its doubtful cases to a person, does that remove the bias?**
 #
-# For our model it does not. With the paper's scores, most false alarms never reach a person, and
+# For our models it does not. With the paper's scores, most false alarms never reach a person, and
 # harmless posts about a group wait for review more often than other harmless posts.
 #
 # Neither paper asks this question, but a moderator who uses both must. One may hope that a model is
@@ -43,7 +43,7 @@ shipped = (dataset, probe, review, profile, records) == ("hatexplain", "test", 0
 # %% [markdown]
 # ## Whose harmless posts wait for a person?
 #
-# We use a MiniLM model that was trained on the three classes of
+# We use MiniLM, trained with five seeds on the three classes of
 # [HateXplain](bias_models.ipynb#whose-harmless-posts-are-flagged). It *flags* a post if it predicts
 # "offensive" or "hate speech". Three uncertainty scores can choose the posts to review: the softmax
 # response (SR), HUQ-MD, and [HUQ-Opinion](better_scores.ipynb), which also consults a model of word
@@ -80,14 +80,13 @@ if shipped:
         **Under all three scores, a harmless post waits more often if it is about a group.** SR
         reviews {about["SR"]:.0%} of those posts, and {other["SR"]:.0%} of the harmless posts that
         are about none of the ten groups. HUQ-MD's shares are {about["HUQ-MD"]:.0%} and
-        {other["HUQ-MD"]:.0%}. HUQ-Opinion's are the most unequal, at {about["HUQ-Opinion"]:.0%} and
-        {other["HUQ-Opinion"]:.0%}. We have one model on HateXplain, so every result for that set in
-        this chapter describes this model, and decides nothing about the scores in general.
+        {other["HUQ-MD"]:.0%}, and HUQ-Opinion's are {about["HUQ-Opinion"]:.0%} and
+        {other["HUQ-Opinion"]:.0%}. All three differences are clear: their 95% intervals, which
+        allow for new posts and new seeds, exclude zero.
     """)
     for shares in waiting.values():
         claim(paired_difference(shares[ANY_GROUP], shares[NO_GROUP]).low > 0, "They wait more.")
-    claim((about - other).idxmax() == "HUQ-Opinion", "HUQ-Opinion's reviews are the most unequal.")
-    claim(len(model) == 1, "There is one model on HateXplain.")
+    claim(len(model) == 5, "There are five seeds on HateXplain.")
 say(describe_missing(records, profile, dataset=dataset))
 
 # %% [markdown]
@@ -169,22 +168,24 @@ else:
     say("This comparison needs records with probes and word margins.")
 if shipped:
     fresh = [title for title in extra if title.startswith(model.title)]
-    on_posts, *on_probes = (extra[title] for title in fresh)
+    on_posts, on_templates, _ = (extra[title] for title in fresh)
     say(f"""
         **HUQ-Opinion fails the rule, so it is not the default.** For the models trained on ToxiGen,
         it reviews clearly more of these comments on both probes. Most of those extra reviews are
         not needless, but catch a false alarm. However, we looked at that only after seeing the
         result, so we keep to our rule.
 
-        **HateXplain played no part in that decision, and its evidence is mixed.** On the real
-        posts, HUQ-Opinion again reviews more of these comments, by {100 * on_posts.estimate:.1f}
-        percentage points. On the two probes it does not. And on all three test sets it makes fewer
-        needless reviews. That speaks for HUQ-Opinion, but one model cannot overturn the decision.
+        **On HateXplain, which played no part in that decision, HUQ-Opinion passes the rule.** On
+        the real posts it reviews about as many of these comments as HUQ-MD does: the difference is
+        {on_posts:+.1%}. On the templates it reviews clearly fewer, and on all three test sets it
+        makes clearly fewer needless reviews. So the harm depends on the training set. A default
+        must be safe on data that we have not seen, and HUQ-Opinion therefore stays an option.
     """)
     for title in ("ToxiGen: Templates", "ToxiGen: HateCheck"):
         claim(title in extra.worse, f"More harmless comments go to review: {title}.")
         claim(needless[title].estimate < extra[title].estimate / 2, "Most catch a false alarm.")
-    claim(on_posts.low > 0 > max(one.estimate for one in on_probes), "Only the posts wait more.")
+    claim(not set(fresh) & set(extra.worse), "HUQ-Opinion passes the rule on HateXplain.")
+    claim(on_templates.high < 0 < on_posts.high, "It reviews fewer templates, and as many posts.")
     claim(all(needless[title].high < 0 for title in fresh), "There are fewer needless reviews.")
 claim(SelectiveClassifier().method != "HUQ-Opinion", "HUQ-Opinion is not the default.")
 
@@ -228,13 +229,13 @@ if shipped:
     say(f"""
         **Review cannot be relied on to treat the groups more equally.** The gap clearly narrows in
         only {len(narrower)} of these {len(changes)} cases, and even there the cause may be that all
-        risks have moved closer to zero. For our HateXplain model, the gap hardly changes on the
-        real posts, and it widens on both probes.
+        risks have moved closer to zero. For the models trained on HateXplain, the gap hardly
+        changes on the real posts, and it clearly widens on HateCheck.
     """)
-    on_posts, *on_probes = (changes[title] for title in fresh)
+    on_posts, _, on_hatecheck = (changes[title] for title in fresh)
     claim(0 < len(narrower) < len(changes) / 2, "The gap clearly narrows in a minority of cases.")
     claim(abs(on_posts.estimate) < 0.005, "The gap hardly changes on the real posts.")
-    claim(all(one.low > 0 for one in on_probes), "The gap widens on both probes.")
+    claim(on_hatecheck.low > 0, "The gap widens on HateCheck.")
 
 # %% [markdown]
 # ## Does the aleatoric score find split votes?
@@ -270,15 +271,16 @@ else:
 if shipped:
     sr, md = aucs["SR"], aucs["MD"]
     lead = {posts: paired_difference(sr[posts], md[posts]) for posts in sr}
-    alike = pd.Series(model.scores("SR")[0]).corr(pd.Series(model.scores("MD")[0]), "spearman")
+    sr_rows, md_rows = (pd.DataFrame(model.scores(name).T) for name in ("SR", "MD"))
+    alike = sr_rows.corrwith(md_rows, method="spearman").mean()
     say(f"""
-        **For this model, the premise is only partly true.** SR finds the split votes better than MD
+        **With MiniLM, the premise is only partly true.** SR finds the split votes better than MD
         does: its AUC is higher by {lead["all posts"]:+.3f}. But an AUC of
         {sr["all posts"].estimate:.2f} is weak, and MD's {md["all posts"].estimate:.2f} is also
         above chance. Among the offensive and the hateful posts, the two scores do about equally
-        well. So they do not measure two separate things, and their rank correlation is {alike:.2f}.
-        Keep in mind that three votes are a noisy measure of ambiguity, so no score could reach an
-        AUC of 1.
+        well. So they do not measure two separate things. Indeed, their mean rank correlation is
+        {alike:.2f}. Keep in mind that three votes are a noisy measure of ambiguity, so no score
+        could reach an AUC of 1.
     """)
     claim(lead["all posts"].low > 0 and sr["all posts"].high < 0.7, "SR leads, but it is weak.")
     claim(md["all posts"].low > 0.5 and alike > 0.5, "MD also finds split votes.")
@@ -291,7 +293,7 @@ if shipped:
 #
 # - Review does not remove a bias. A model is confident about much of the prejudice that it learned.
 # - Count who waits, as well as who is wrongly flagged. Waiting more often is unequal treatment too.
-# - For our one HateXplain model, SR finds the raters' disagreement only a little better than MD.
+# - On HateXplain, SR finds the raters' disagreement only a little better than MD.
 # - Audit the *accepted* rows by group. `review_by_group` needs only scores, errors and groups. A
 #   threshold can also be [certified for every group](guarantee.ipynb#a-promise-for-every-group).
 #

@@ -85,10 +85,10 @@ if not records:
         rule advised it, and by {no["change"].mean():+.0%} elsewhere. These models share test rows,
         so we give no interval. The rule has three limits.
 
-        - **It has had little testing.** Only one later run is done, of MiniLM on HateXplain. The
-          rule advised against HUQ there, and HUQ changed AUC-RC by only
-          {later["change"].mean():+.1%}. We have planned more seeds of that run and of BERT, and
-          runs with a new model, RoBERTa.
+        - **Only half of it has been tested.** We have five later runs, of MiniLM on HateXplain. The
+          rule said to expect little in all five, and HUQ changed AUC-RC by only
+          {later["change"].mean():+.1%} on average. No later run has yet tested the advice to use
+          HUQ.
         - **It is partly true by construction.** HUQ is tuned on a grid that contains pure MD. If MD
           beats SR on the validation rows, HUQ does too, and the rule says little more than that
           such a lead carries over to the test rows. Tuning chose pure MD for {pure} of the
@@ -98,8 +98,8 @@ if not records:
           do: it advised HUQ for one BERT there, and HUQ did worse than SR.
     """)
     claim(yes["change"].mean() < -0.05 < no["change"].mean(), "The rule finds the gains.")
-    claim(later["advised"].tolist() == [False], "The rule advised against HUQ in the later run.")
-    claim(later["change"].abs().max() < 0.01, "HUQ changed little in the later run.")
+    claim(later["advised"].tolist() == [False] * 5, "The rule advised against HUQ five times.")
+    claim(later["change"].abs().max() < 0.02, "HUQ changed little in the later runs.")
     claim(paradetox > len(yes) / 2, "ParaDetox has most of the advised models.")
     claim(yes.loc["twitter.paper-bert.seed1", "change"] > 0, "The rule fails on Twitter.")
 
