@@ -109,19 +109,20 @@ for runs in (pilots | later).values():
 if over_huq := compare_sets(pilots | later, "Checkpoints", "HUQ-MD"):
     table(pd.Series(over_huq.formatted()).to_frame("Checkpoints against HUQ-MD"))
 if shipped:
-    confirmed = over_huq["HateXplain, MiniLM"]
+    confirmed, roberta = over_huq["HateXplain, MiniLM"], over_huq["ToxiGen, RoBERTa"]
     say(f"""
-        **On HateXplain, new runs confirm that the checkpoint average improves on HUQ-MD.** We chose
+        **New runs confirm the checkpoint average on HateXplain, but not with RoBERTa.** We chose
         its formula among six variants by looking at the test rows of the four *pilot* experiments,
         so they flatter it. (There, MiniLM trains for 15 epochs, and BERT is trained without the
         validation rows.) We then froze the formula. In five new runs on HateXplain, the change is
-        {confirmed:+.1%}. That is clear, but smaller than in any pilot. These runs have only three
+        {confirmed:+.1%}. That is clear, but smaller than in any pilot. With RoBERTa on ToxiGen it
+        is {roberta.estimate:+.1%}, from two seeds that disagree. All the new runs have only three
         epochs to average over.
     """)
-    claim([len(runs) for runs in later.values()] == [5], "Five later runs are done.")
+    claim([len(runs) for runs in later.values()] == [5, 2], "Seven later runs are done.")
+    claim(np.prod(roberta.by_seed[0]) < 0, "RoBERTa's two seeds disagree.")
     claim(confirmed.verdict == "held", "It clearly improves on HUQ-MD on HateXplain.")
     claim(all(over_huq[name].estimate < confirmed.estimate for name in pilots), "Pilots gain more.")
-    claim(all(change.estimate < 0 for change in over_huq.values()), "It leads in every row.")
 
 # %% [markdown]
 # ## A second opinion from a word model

@@ -326,7 +326,7 @@ if shipped:
 # %% [markdown]
 # ## Beyond the paper's models and data sets
 #
-# We planned two experiments that the paper does not have: a second large encoder, RoBERTa, and a
+# We add two experiments that the paper does not have: a second large encoder, RoBERTa, and a
 # further data set, HateXplain. They are our own, so they have no published value, and we leave them
 # out of every pooled result above.
 
@@ -347,6 +347,19 @@ if own:
         alt="HUQ-MD's change in AUC-RC against SR in our own experiments, as in the table above.",
         caption="HUQ-MD against SR. Left of zero HUQ is better, and each tick is one seed.",
     )
+if shipped:
+    roberta, bert = own["ToxiGen, RoBERTa"], models["BERT"]["ToxiGen"]
+    areas, berts = roberta.summary()["mean"], bert.summary()["mean"]
+    say(f"""
+        **No hybrid clearly improves on SR in either experiment.** On ToxiGen, RoBERTa's plain
+        softmax has an AUC-RC of {areas["SR"]:.1f}, where our BERT's best score has
+        {berts.min():.1f}. But RoBERTa's distance is a poor score, with an AUC-RC of
+        {areas["MD"]:.0f}, so HUQ-MD has little to gain from it. RoBERTa has only two seeds, so its
+        intervals are wide.
+    """)
+    claim(not any(one.better for one in changes.values()), "No hybrid is clearly better here.")
+    claim(areas["SR"] < berts.min() and areas["MD"] > 1.5 * areas["SR"], "RoBERTa's MD is poor.")
+    claim(len(roberta) == 2, "RoBERTa has two seeds.")
 say(describe_missing(records, "roberta"))
 
 # %% [markdown]

@@ -12,7 +12,7 @@ from book.project import ROOT
 from huq_utils import Mahalanobis, load_records, load_results
 from huq_utils.chapters.aleatoric_epistemic import load_example_features
 from huq_utils.chapters.paper_sets import sets_by_model
-from huq_utils.experiments import compare_sets, plan_runs
+from huq_utils.experiments import compare_sets, load_experiments, plan_runs
 from huq_utils.experiments.bias_study import load_bias_study
 from huq_utils.experiments.claims.bias import judge_bias
 from huq_utils.experiments.record import SHIPPED_RECORDS
@@ -83,6 +83,8 @@ def test_the_readmes_findings_follow_from_the_records():
     assert f"Its pooled change over eight data sets is {minilm.mean:+.1%}" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
+    (roberta,) = load_experiments("roberta").values()
+    assert (len(roberta), roberta.compare("HUQ-MD", "SR").verdict) == (2, "inconclusive")
 
 
 def test_the_readmes_bias_findings_follow_from_the_records():
