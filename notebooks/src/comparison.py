@@ -352,10 +352,10 @@ if shipped:
     areas, berts = roberta.summary()["mean"], bert.summary()["mean"]
     say(f"""
         **No hybrid clearly improves on SR in either experiment.** On ToxiGen, RoBERTa's plain
-        softmax has an AUC-RC of {areas["SR"]:.1f}, where our BERT's best score has
-        {berts.min():.1f}. But RoBERTa's distance is a poor score, with an AUC-RC of
-        {areas["MD"]:.0f}, so HUQ-MD has little to gain from it. RoBERTa has only two seeds, so its
-        intervals are wide.
+        softmax has an AUC-RC of {areas["SR"]:.1f}, which none of the paper's scores reaches with
+        our BERT: the best has {berts.min():.1f}. But RoBERTa's distance is a poor score, with an
+        AUC-RC of {areas["MD"]:.0f}, so HUQ-MD has little to gain from it. RoBERTa has only two
+        seeds, so its intervals are wide.
     """)
     claim(not any(one.better for one in changes.values()), "No hybrid is clearly better here.")
     claim(areas["SR"] < berts.min() and areas["MD"] > 1.5 * areas["SR"], "RoBERTa's MD is poor.")
