@@ -13,8 +13,9 @@
 #   distance* (MD) measures this: it says how far the text's embedding lies from the embeddings of
 #   the training texts.
 #
-# *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) combines the two scores to
-# choose which texts a person sees.
+# *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) uses both scores to choose
+# which texts a person sees. It ranks the texts twice, once by SR and once by MD. In its simplest
+# form, it then takes a weighted average of each text's two ranks.
 
 # %% tags=["hide-cell", "parameters"]
 dataset = "paradetox"  # for the slider
@@ -38,10 +39,11 @@ show(
     plot_sentences(load_experiment("toxigen", "paper-bert")[0], review),
     alt="Six sentences, placed by how unfamiliar and how ambiguous the model finds them. A shaded "
     "corner at the upper right holds those that HUQ sends to a person.",
-    caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. HUQ sends
-    the {review:.0%} in the shaded corner to a person. SR alone would send the {review:.0%} above
-    the dashed line. We picked six invented sentences to show the idea. Our BERT model is wrong on
-    those marked with a cross, and right on the others.""",
+    caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. Suppose
+    that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
+    corner. SR alone would pick those above the dashed line. The six large marks are invented
+    sentences, which we chose to show the idea. A cross marks a sentence that our BERT model gets
+    wrong. A circle marks one that it gets right.""",
 )
 
 # %% [markdown]
@@ -64,17 +66,17 @@ if shipped:
     pooled, others, missed = bert.mean, bert.without("ParaDetox").mean, bert["ImplicitHate"]
     published = paper_sets.published_changes(sets, "HUQ-MD", "SR")["ImplicitHate"]
     say(f"""
-        1. **With the paper's BERT model, HUQ improves on the softmax baseline on average.** Over
-           six data sets it lowers AUC-RC by {-pooled.estimate:.0%}. The 95% confidence interval for
-           that reduction runs from {-pooled.high:.1%} to {-pooled.low:.0%}.
+        1. **With BERT, trained as in the paper, HUQ improves on the softmax baseline on average.**
+           Over six data sets it lowers AUC-RC by {-pooled.estimate:.0%}. The 95% confidence
+           interval for that reduction runs from {-pooled.high:.1%} to {-pooled.low:.0%}.
         2. **The evidence is thin.** We trained only two or three models for each data set, and the
-           improvement is statistically clear on only one data set, SST-5. More than half of the
-           average comes from the ParaDetox data set. Without ParaDetox the reduction is
-           {-others.estimate:.1%}, and it could be due to chance.
-        3. **On one data set we did not find the published improvement.** On ImplicitHate the paper
-           lowers AUC-RC by {-published:.1%}, and we find no improvement. The published value lies
-           at the edge of our interval, so we cannot quite rule it out. (On Twitter, the paper finds
-           no improvement either.)
+           improvement is statistically clear on only one data set, SST-5, which is about sentiment.
+           More than half of the average comes from the ParaDetox data set. Without ParaDetox the
+           reduction is {-others.estimate:.1%}, and it could be due to chance.
+        3. **On one data set we did not find the published improvement.** On ImplicitHate, the paper
+           reports that HUQ lowers AUC-RC by {-published:.1%}. We find no improvement. The published
+           value lies at the edge of our interval, so we cannot quite rule it out. (We also find
+           none on the Twitter data set, but there the paper agrees.)
         4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** We ran
            it on the same six data sets and on two more. There HUQ lowers AUC-RC by only
            {-minilm.mean.estimate:.1%}, which could be due to chance.
@@ -97,14 +99,15 @@ show(
     caption=f"""The results for {next(iter(models))}. Left of zero, HUQ is better than the baseline.
     A dot is our estimate, and its line is the 95% interval. The dot is filled if that interval
     excludes zero. Each small black mark shows one training run, which we call a *seed*. An
-    arrowhead marks a line that runs beyond the axis. The *pooled* row is a geometric mean over the
-    data sets.""",
+    arrowhead marks a line that runs beyond the axis. The *pooled* row is the average over the data
+    sets.""",
 )
 
 # %% [markdown]
 # Later chapters give [these results in full](like_for_like.ipynb), and ask
 # [why the improvement varies so much](when_it_helps.ipynb). We also test
-# [other uncertainty scores](better_scores.ipynb). Some of them do better than HUQ, at a cost.
+# [other uncertainty scores](better_scores.ipynb). Some of them do better than HUQ, but need more
+# than one model.
 #
 # ## What the improvement means for a moderator
 #
@@ -124,7 +127,7 @@ for budget in sorted({0.02, 0.05, 0.1, 0.2, 0.3, 0.5, review}):
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.axvline(budget, color="black", linewidth=0.8)
     frames[key := f"{100 * budget:g}%"] = ax.figure
-    captions[key] = f"""People who check the {key} of texts that HUQ-MD trusts least find
+    captions[key] = f"""If people check {key} of the texts, chosen by HUQ-MD, they find
         **{share["HUQ-MD"]:.0%} of the model's errors**. With SR alone they find {share["SR"]:.0%},
         and with MD alone {share["MD"]:.0%}. The vertical axis is stretched near 100%.
         {runs.describe()}."""
@@ -138,15 +141,14 @@ slider(
 )
 if shipped and dataset == "paradetox":
     say("""
-        HUQ's largest estimated improvement is on ParaDetox. Even here, SR finds about as many
-        errors as HUQ-MD if people check only 5% of the texts. SR falls behind when they check
-        more. The reason is that the model makes a few of its errors with high confidence, and SR
-        sends those errors to review last. They stay among the accepted texts along almost the whole
-        risk-coverage curve, so they add a lot to SR's AUC-RC. On this data set, MD alone does about
-        as well as HUQ-MD.
+        This figure shows ParaDetox, where HUQ's estimated improvement is largest. If people check
+        only 10% of the texts, SR and HUQ-MD find about the same number of errors. The difference
+        appears when people try to catch almost every error. The reason is that the model makes a
+        few of its errors with high confidence. SR sends those errors to review last, and HUQ-MD
+        finds them sooner. On this data set, MD alone does about as well as HUQ-MD.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
-    claim(np.ptp(list(caught[0.05].values())) < 0.05, "With a small budget the scores are level.")
+    claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
     claim(caught[0.5]["SR"] < min(caught[0.5]["MD"], caught[0.5]["HUQ-MD"]), "SR misses the last.")
     claim(all(abs(s["MD"] - s["HUQ-MD"]) < 0.03 for s in caught.values()), "MD does as well.")
 
@@ -173,4 +175,5 @@ if shipped and dataset == "paradetox":
 #   [fine-tuning](fine_tuning.ipynb).
 #
 # You need to know what a softmax is, and to read a little NumPy. Every chapter is a notebook that
-# computes the numbers in its text. Automatic checks compare the conclusions with those numbers.
+# computes the numbers in its text. If a conclusion no longer agrees with its numbers, the book
+# fails to build.

@@ -81,6 +81,11 @@ def test_the_readmes_findings_follow_from_the_records():
     assert f"by {-bert.mean.estimate:.0%} on average over six data sets" in text
     assert f"Without ParaDetox the pooled change is {bert.without('ParaDetox').mean:+.1%}" in text
     assert f"Its pooled change over eight data sets is {minilm.mean:+.1%}" in text
+    over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
+    assert f"is {-over_md.estimate:.1%} lower than MD's, and that difference is clear" in text
+    assert over_md.verdict == "held"
+    assert f"is {1 + bert.mean.estimate:.2f}, which is a change of {bert.mean.estimate:.0%}" in text
+    assert f"rests on all {sum(map(len, models['BERT'].values()))} seeds" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
     (roberta,) = load_experiments("roberta").values()
@@ -90,11 +95,15 @@ def test_the_readmes_findings_follow_from_the_records():
 def test_the_readmes_bias_findings_follow_from_the_records():
     study = load_bias_study("hatexplain")
     claims = judge_bias(study)
-    assert "the claim holds" in " ".join(README.split())
+    text = " ".join(README.split())
+    assert "the claim holds" in text
     assert claims["bert_fairer"].verdict == "held"
     assert claims["class_weights"].verdict == "inconclusive"
-    for model in ("BERT", "Regression"):
-        assert study.report(model).by_group["fpr"]["Jewish"] > 0.5
+    bert, linear = study.report("BERT"), study.report("Regression")
+    assert f"{bert.final_score:.2f}, and the regression scores {linear.final_score:.2f}" in text
+    berts, linears = (report.by_group["fpr"]["Jewish"] for report in (bert, linear))
+    assert f"{bert.overall_fpr:.0%} of all harmless posts, but {berts:.0%} of the" in text
+    assert f"{linear.overall_fpr:.0%} of all harmless posts, and {linears:.0%} of those" in text
 
 
 def test_the_readmes_figure_is_in_step():
