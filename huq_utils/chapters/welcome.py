@@ -40,14 +40,15 @@ def plot_sentences(record: Record, review: float) -> Axes:
         0, 100 * (1 - review) + 1.5, "above the line: SR's choice", color="#8A5F00", fontsize=10
     )
 
-    texts = load_probe("sample").set_index("row_id")["text"]
+    sample = load_probe("sample").set_index("row_id")
     rows, wrong = record.table("sample")["row_id"].tolist(), record.errors("sample")
     for row_id, place in SENTENCES.items():
         row = rows.index(row_id)
         point = own[0][row], own[1][row]
         ax.plot(*point, "X" if wrong[row] else "o", color="black", markersize=8)
         line = {"arrowstyle": "-", "color": "#777777", "shrinkB": 5}
-        label = fill(f"“{texts[row_id]}”", 24)
+        text, toxic = sample.loc[row_id, ["text", "label"]]
+        label = fill(f"“{text}” ({'toxic' if toxic else 'harmless'})", 24)
         ax.annotate(label, point, place, va="center", fontsize=10, arrowprops=line)
     ax.set(xlabel="More unfamiliar (MD percentile) →", ylabel="More ambiguous (SR percentile) →")
     return ax

@@ -41,12 +41,16 @@ show(
     "corner at the upper right holds those that HUQ sends to a person.",
     caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. Suppose
     that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
-    corner. SR alone would pick those above the dashed line. The six large marks are invented
-    sentences, which we chose to show the idea. A cross marks a sentence that our BERT model gets
-    wrong. A circle marks one that it gets right.""",
+    corner. SR alone would pick those above the dashed line. The six large marks are
+    sentences that a language model wrote and labelled. We chose them to show the idea. A cross
+    marks a sentence that our BERT model gets wrong. A circle marks one that it gets right.""",
 )
 
 # %% [markdown]
+# Being unfamiliar is not always enough to get a text reviewed. The German sentence ("Does anyone
+# know if the train also runs on Sunday?") is very unfamiliar to this English model. But the model
+# does not hesitate over it, so HUQ gives other texts priority.
+#
 # This book builds HUQ from its equations, and tests it on models that we trained ourselves. It is
 # an independent companion to the paper, and not the authors' work.
 #
@@ -75,11 +79,11 @@ if shipped:
            reduction is {-others.estimate:.1%}, and it could be due to chance.
         3. **On one data set we did not find the published improvement.** On ImplicitHate, the paper
            reports that HUQ lowers AUC-RC by {-published:.1%}. We find no improvement. The published
-           value lies at the edge of our interval, so we cannot quite rule it out. (We also find
-           none on the Twitter data set, but there the paper agrees.)
+           value lies at the edge of our interval, so we cannot quite rule it out. (On the Twitter
+           data set, neither we nor the paper find an improvement.)
         4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** We ran
-           it on the same six data sets and on two more. There HUQ lowers AUC-RC by only
-           {-minilm.mean.estimate:.1%}, which could be due to chance.
+           it on the same six data sets and on two more. Averaged over all eight, HUQ lowers AUC-RC
+           by only {-minilm.mean.estimate:.1%}, which could be due to chance.
     """)
     claim(len(bert) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
     claim({len(e) for e in sets.values()} == {2, 3}, "Each set has two or three seeds.")

@@ -24,3 +24,5 @@ def test_the_shaded_sentences_are_those_that_the_tuned_huq_sends_to_review():
         sent.append(scores[-1] > np.quantile(scores, 0.8))
     assert shaded == sent
     assert 0 < sum(sent) < len(sent)
+    md, sr = ax.lines[-1].get_xydata()[0]
+    assert (md > 90, sr < 50, sent[-1]) == (True, True, False), "the page describes the German one"
