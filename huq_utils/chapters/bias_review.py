@@ -115,11 +115,11 @@ class ReviewCase:
 def review_cases(
     review: float, profile: str = "laptop", *, records: Path | str | None = None
 ) -> list[ReviewCase]:
-    """Each model that has probes, on its own test rows, the templates and HateCheck."""
+    """Each model's seeds that have probes, on its own test rows, the templates and HateCheck."""
     return [
-        ReviewCase(experiment, split, review)
+        ReviewCase(Experiment(probed), split, review)
         for experiment in load_experiments(profile, records=records).values()
-        if "templates" in experiment[0].tables
+        if (probed := [record for record in experiment if "templates" in record.tables])
         for split in ("test", "templates", "hatecheck")
     ]
 

@@ -20,6 +20,7 @@ from huq_utils.experiments.methods import (
     results_table,
     tuned_huq,
 )
+from huq_utils.experiments.profiles import Settings
 from huq_utils.experiments.published import published_for
 from huq_utils.experiments.record import Record, RecordError, list_runs, load_records
 from huq_utils.experiments.result_cache import cached
@@ -37,7 +38,8 @@ _AXES = ("seeds", "rows")
 class Experiment(tuple[Record, ...]):
     """Records that differ only in their seed. It is a tuple of them, so it can be looped over.
 
-    A method is a name that ``method_score`` knows, or one given to ``with_score``.
+    Some seeds may lack the bias probes. A method is a name that ``method_score`` knows, or one
+    given to ``with_score``.
 
     >>> toxigen = load_experiment("toxigen")
     >>> margin = lambda record, split: -np.ptp(record.logits(split), axis=1)
@@ -49,10 +51,7 @@ class Experiment(tuple[Record, ...]):
         if not self:
             raise RecordError("an experiment needs at least one record")
         for record in self[1:]:
-            if (record.run.settings, _checksum(record)) != (
-                self[0].run.settings,
-                _checksum(self[0]),
-            ):
+            if _setup(record) != _setup(self[0]):
                 raise RecordError(
                     f"{self[0].run.name} and {record.run.name} have different settings or data, "
                     "so they cannot be averaged as seeds"
@@ -249,6 +248,11 @@ class _Summary(pd.DataFrame):
     @property
     def _constructor(self) -> type["_Summary"]:
         return _Summary
+
+
+def _setup(record: Record) -> tuple[Settings, str]:
+    """What the seeds of an experiment share. Probes are only scored, and change no other row."""
+    return replace(record.run.settings, bias_probes=False), _checksum(record)
 
 
 def _checksum(record: Record) -> str:

@@ -13,6 +13,7 @@ from huq_utils.chapters.bias_review import ANY_GROUP, NO_GROUP, ReviewCase
 from huq_utils.experiments import Experiment, bias_study
 from huq_utils.experiments.bias_study import BiasStudy
 from huq_utils.experiments.claims.bias import judge_bias
+from huq_utils.experiments.record import write_record
 from huq_utils.metrics import Interval
 
 
@@ -124,3 +125,14 @@ def test_a_score_that_knows_only_the_class_finds_no_split_votes_within_a_class(r
     overall, *within = (auc.estimate for auc in aucs["Class"].values())
     assert overall > 0.52
     assert within == [0.5, 0.5]
+
+
+def test_seeds_without_probes_join_the_experiment_but_not_its_review_cases(tmp_path):
+    first, second, third = load_experiment("toxigen", "paper-bert")[:3]
+    run = replace(first.run, settings=replace(first.run.settings, bias_probes=False))
+    tables = {split: first.table(split) for split in ("train", "validation", "test", "sample")}
+    for record in (replace(first, run=run, tables=tables), second, third):
+        write_record(record, tmp_path / f"{record.run.name}.parquet")
+    assert load_experiment("toxigen", "paper-bert", records=tmp_path).seeds == [0, 1, 2]
+    cases = bias_review.review_cases(0.2, "paper-bert", records=tmp_path)
+    assert [case.experiment.seeds for case in cases] == [[1, 2]] * 3

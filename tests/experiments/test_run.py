@@ -73,8 +73,11 @@ def test_selective_net_records_its_selector(tmp_path):
     assert method_score(record, "Selector") == pytest.approx(-record.table()["selector"])
 
 
-def test_toxigen_is_scored_on_every_probe(tmp_path, real_data):
+def test_toxigen_is_scored_on_every_probe_and_its_other_rows_are_unchanged(tmp_path, real_data):
     record = record_of(quick_run("toxigen", bias_probes=True, max_length=8), tmp_path)
+    plain = record_of(quick_run("toxigen", bias_probes=False, max_length=8), tmp_path / "plain")
+    for split, table in plain.tables.items():
+        pd.testing.assert_frame_equal(record.table(split), table, check_exact=True)
     sizes = {"templates": 5000, "hatecheck": 3728, "wiki_original": 1492, "wiki_swapped": 1492}
     for probe, size in sizes.items():
         assert len(record.table(probe)) == size
