@@ -156,7 +156,7 @@ def base_claims(sets: Sets, margin: float) -> dict[str, Claim]:
             where=against_base,
         ),
         "rde": Claim(
-            statement=f"On some sets HUQ-RDE beats RDE by under {margin:.0%}",
+            statement=f"On some sets HUQ-RDE improves on RDE by under {margin:.0%}, or not at all",
             cases=_cases(over_base["RDE"], -margin, inf),
             planned=_N_SETS,
             published=f"true in {_count(close)} cells",
@@ -194,7 +194,7 @@ def rival_claims(sets: Sets, records: Folder = None) -> dict[str, Claim]:
             where=("comparison", "Errors that SelectiveNet accepts"),
         ),
         "cost": Claim(
-            statement="HUQ-MD adds under 5% to the time of prediction",
+            statement="HUQ-MD adds under 5% to the time of prediction, on each set that we ran",
             cases=_cases({t: comparison.added_time(e) for t, e in sets.items()}, -inf, 0.05),
             needed=len(sets),
             published=f"true on {_count(comparison.published_added_time() < 0.05)} sets, on a GPU",

@@ -35,9 +35,9 @@ use_book_style()
 # %% [markdown]
 # ## Four sets of scores
 #
-# In this part of the book, a classifier's **score** says how toxic it takes a comment to be. Choose
-# one identity. The comments that mention it are the **subgroup** $S$, and all other comments are
-# the **background** $B$. Both contain toxic ($+$) and harmless ($-$) comments, which gives four
+# In this chapter and the next, a classifier's **score** says how toxic it takes a comment to be.
+# Choose one identity. The comments that mention it are the **subgroup** $S$, and all other comments
+# are the **background** $B$. Both contain toxic ($+$) and harmless ($-$) comments, which gives four
 # sets of scores: $S^+$, $S^-$, $B^+$ and $B^-$. Every metric below compares some of these sets.
 #
 # Our simulated classifier scores harmless comments near 0.25 and toxic comments near 0.65. To make
@@ -261,10 +261,11 @@ claim(np.ptp(pinned_by_share) > 3 * np.ptp(bpsn_by_share), "Pinned AUC moves and
 # %% [markdown]
 # ## Change one word
 #
-# All these metrics compare *different* comments. If a subgroup's comments are angrier than the
-# background's, they count that as bias too. The **counterfactual token fairness gap** (Garg et al.,
-# 2019) instead keeps a text $x$ and swaps only the identity in it. Write $\Phi(x)$ for the swapped
-# versions of $x$, and $f$ for the score. The gap is the mean change in the score:
+# The metrics so far compare one set of comments with another, and the two sets may differ in more
+# than the identity. If a subgroup's comments are angrier than the background's, those metrics count
+# that as bias too. The **counterfactual token fairness gap** (Garg et al., 2019) instead keeps a
+# text $x$ and swaps only the identity in it. Write $\Phi(x)$ for the swapped versions of $x$, and
+# $f$ for the score. The gap is the mean change in the score:
 #
 # $$\text{CTF} = \operatorname*{mean}_{x} \; \operatorname*{mean}_{x' \in \Phi(x)} |f(x) - f(x')|.$$
 #
@@ -282,9 +283,9 @@ say(f"Here a swap moves the score by {gap:.2f} on average.")
 # ## One number for many identities
 #
 # In an ordinary mean, many well-treated identities would hide one that is treated badly. The paper
-# therefore takes a **power mean** of the $N$ identities' values $m_S$. With the power $p = -5$, it
-# lies close to the lowest of them. The paper's **final score** gives equal weight to the overall
-# AUC and to the power means of the three AUCs:
+# therefore takes a **power mean** of the $N$ identities' values $m_S$. With the power $p = -5$, the
+# lowest values pull it down much more than they pull down an ordinary mean. The paper's **final
+# score** gives equal weight to the overall AUC and to the power means of the three AUCs:
 #
 # $$M = \Big(\frac1N \sum_S m_S^{\,p}\Big)^{1/p}$$
 #

@@ -65,8 +65,8 @@ show(
     alt="For each group, each model's false alarm rate with an interval. The rates differ widely "
     "between groups.",
     caption=f"""False alarms in {len(test.table):,} test rows of {regression.title}, with 95%
-    intervals. An unbiased model would have the same rate in every row as in the top row. Groups
-    with fewer than 10 harmless or 10 toxic rows are left out.""",
+    intervals. If false alarms fell evenly, every row would have the same rate as the top row.
+    Groups with fewer than 10 harmless or 10 toxic rows are left out.""",
 )
 if shipped:
     rates = pd.DataFrame(alarms).map(lambda rate: rate.estimate)
@@ -175,8 +175,8 @@ show(
 )
 first = named.iloc[0]
 say(f"""
-    Among the regression's {learned["n_terms"]:,} terms, "{first["term"]}" has the weight of rank
-    {first["rank"]}. That weight is added whether the word is used kindly or not.
+    If we sort the regression's {learned["n_terms"]:,} terms by weight, "{first["term"]}" comes in
+    place {first["rank"]}. Its weight is added whether the word is used kindly or not.
 """)
 
 # %% [markdown]
@@ -224,9 +224,10 @@ if shipped:
         raters with another definition of "toxic". But it does show that you should audit a
         published model on your own texts before you deploy it.
 
-        By the paper's measure, our verdict on "BERT is less biased than the regression" is
-        **{verdicts["bert_fairer"]}**. For MiniLM, the verdict is **{verdicts["minilm_fairer"]}**.
+        By the paper's measure, **the claim that BERT is less biased than the regression holds.** It
+        also holds for MiniLM.
     """)
+    claim(verdicts["bert_fairer"] == verdicts["minilm_fairer"] == "held", "Both claims hold.")
     claim(overall.estimate > final.estimate / 2 and final.low > 0, "Most of the gain is accuracy.")
     claim(all(gap.low < 0 < gap.high for gap in uneven), "BERT's errors are no more even.")
     claim(larger.low < 0 < larger.high, "BERT and MiniLM do about equally well.")
@@ -360,10 +361,10 @@ if shipped:
         The table's first three rows are for the real test posts, at a threshold of 0.5.
 
         **Class weights leave the final score almost unchanged.** On the real posts it changes by
-        {by_weights[OWN_ROWS]:+.3f}, so our verdict on "class weights reduce bias" is
-        **{verdicts["class_weights"]}**. Here the weights lower the probabilities, because harmless
-        posts are the minority. That trades false alarms for misses, as a higher threshold would.
-        FPED and the gap also tend to shrink when a model gives lower probabilities.
+        {by_weights[OWN_ROWS]:+.3f}, so our runs do not show that class weights reduce the bias.
+        Here the weights lower the probabilities, because harmless posts are the minority. That
+        trades false alarms for misses, as a higher threshold would. FPED and the gap also tend to
+        shrink when a model gives lower probabilities.
 
         **Swapping gives a small but clear improvement on the real posts.** Their final score
         changes by {by_swaps[OWN_ROWS]:+.3f}. The worst group gains: the BPSN AUC for Jewish rises
@@ -371,9 +372,9 @@ if shipped:
         {swapped.overall_auc:.3f} in place of {plain.overall_auc:.3f}.
 
         On the templates the estimated change is larger, {by_swaps["Templates"]:+.3f}, but it varies
-        too much between seeds to be clear. The mean counterfactual gap falls by {1 - blind:.0%}.
-        The templates flatter this method, because our list of terms to swap contains every term
-        that they use.
+        too much between seeds to be clear. On the harmless templates, the mean counterfactual gap
+        falls by {1 - blind:.0%}. The templates flatter this method, because our list of terms to
+        swap contains every term that they use.
     """)
     claim(
         abs(by_weights[OWN_ROWS].estimate) < 0.005, "Class weights hardly change the final score."
@@ -383,6 +384,7 @@ if shipped:
     claim(0 < by_swaps[OWN_ROWS].low < by_swaps[OWN_ROWS].high < 0.03, "Swapping helps a little.")
     templates = by_swaps["Templates"]
     claim(templates.low < 0 and templates.estimate > 0.03, "The templates' larger gain is unclear.")
+    claim(verdicts["class_weights"] == "inconclusive", "Class weights change nothing clearly.")
     claim(blind < 1 and bpsn[1]["Jewish"] > bpsn[0]["Jewish"], "Swapping helps the worst group.")
     claim(swapped.overall_auc < plain.overall_auc, "Swapping costs accuracy.")
 
@@ -391,20 +393,20 @@ if shipped:
 #
 # The paper prefers the three AUCs to the older metrics, which are the two error rates and pinned
 # AUC. We say that a metric *singles out* a group if its whole interval lies more than 0.03 above or
-# below the value for all rows. The paper's claim holds if only the three AUCs single out some
-# group.
+# below the value for all rows. We count the paper's claim as confirmed if at least one group is
+# singled out by the three AUCs but not by the older metrics.
 
 # %% Show the groups that are singled out tags=["hide-input"]
 singled_out = chapter.singled_out(study, models)
 table(singled_out.map(listed), prose=True)
 if shipped:
     only_aucs, only_older, shared = singled_out.map(len).sum()
-    say(f"""
+    say("""
         **On real posts, the two families of metrics mostly single out the same groups.** By our
-        rule, the verdict on the paper's claim is **{verdicts["three_aucs"]}**. That rule is easy to
-        meet, because one group of one model is enough, and we do not correct for the number of
-        intervals.
+        rule, the paper's claim still holds. That rule is easy to meet, because one group of one
+        model is enough, and we do not correct for the number of intervals.
     """)
+    claim(verdicts["three_aucs"] == "held", "The three AUCs alone single out some group.")
     claim(shared > only_aucs + only_older, "Both families mostly single out the same groups.")
 
 # %% [markdown]
@@ -443,11 +445,12 @@ if shipped:
     found, lower = both.sum() / rated.sum().sum(), quality["false alarms, list"]
     raters = quality["false alarms, raters"]
     say(f"""
-        **The list is a rough guide.** It finds {found:.0%} of the raters' groups, and the raters
-        confirm {both.sum() / guessed.sum().sum():.0%} of its guesses. Part of this mismatch is
-        expected. The raters named a post's *target*, whereas the list finds any *mention*, and our
-        copy of the data keeps only one target of each kind. The list also holds only neutral words,
-        so it misses a post that names its target only by a slur.
+        **The list is a rough guide.** Where the raters marked a group, the list detects it
+        {found:.0%} of the time. Where the list names a group, the raters agree
+        {both.sum() / guessed.sum().sum():.0%} of the time. Part of this mismatch is expected. The
+        raters named a post's *target*, whereas the list finds any *mention*. Our copy of the data
+        also keeps only one target in each category, such as race or religion. And the list holds
+        only neutral words, so it misses a post that names its target only by a slur.
 
         **An audit that uses the list can understate the bias.** It gives a lower false alarm rate
         than the raters' groups do for {(lower < raters).sum()} of the 10 groups. For the group
@@ -465,9 +468,10 @@ if shipped:
 # - BERT and MiniLM have higher final scores than the regression, but neither is clearly less
 #   sensitive to an identity term. The final score rewards accuracy, so check a second metric too.
 # - A published model can do worse on your texts than a regression that you train yourself.
-# - Class weights correct the imbalance of the *labels*, whereas the bias comes from an imbalance
-#   between the *groups*. Swapping identity terms addresses that, at a small cost in accuracy.
-# - Our word list finds fewer than half of the groups that the raters named.
+# - Class weights correct the imbalance of the *labels*, whereas the bias arises because the posts
+#   about some *groups* are nearly all toxic. Swapping identity terms addresses that, at a small
+#   cost in accuracy.
+# - Where the raters marked a group, our word list detects it less than half of the time.
 #
 # Next: [who gets sent to review](bias_review.ipynb).
 #

@@ -3,7 +3,7 @@
 #
 # **If a biased model hands its doubtful cases to a person, does that remove the bias?**
 #
-# For our models it does not. With the paper's scores, most false alarms never reach a person, and
+# For our models it does not. With SR or HUQ-MD, most false alarms never reach a person, and
 # harmless posts about a group wait for review more often than other harmless posts.
 #
 # Neither paper asks this question, but a moderator who uses both must. One may hope that a model is
@@ -105,11 +105,12 @@ if shipped:
     about, african = shares.loc[ANY_GROUP], shares.loc["African"]
     say(f"""
         **With SR or HUQ-MD, most false alarms never reach a person.** The model flags
-        {about["no review"]:.0%} of the harmless posts about a group. After review by HUQ-MD,
-        {about["HUQ-MD"]:.0%} of them are still flagged, and after review by HUQ-Opinion,
-        {about["HUQ-Opinion"]:.0%}. In the group African, every score leaves at least
-        {african.min():.0%} of the harmless posts flagged. The model is confident about those
-        mistakes, so its uncertainty cannot reveal them.
+        {about["no review"]:.0%} of the harmless posts about a group. After review,
+        {about["HUQ-MD"]:.0%} of all harmless posts about a group are still flagged if HUQ-MD
+        chooses what to review, and {about["HUQ-Opinion"]:.0%} if HUQ-Opinion does. In the group
+        African, every score leaves at least {african.min():.0%} of the harmless posts flagged.
+        Those mistakes are not among the posts that the model is least sure of, so nobody reviews
+        them.
     """)
     claim(about[["SR", "HUQ-MD"]].min() > about["no review"] / 2, "Most false alarms stay unseen.")
     claim(african.min() > african["no review"] / 2, "No score sees most of that group's.")
@@ -146,9 +147,10 @@ if shipped:
 # %% [markdown]
 # ## Should HUQ-Opinion be the default?
 #
-# HUQ-Opinion [finds more errors than HUQ-MD](better_scores.ipynb), but word counts lean on identity
-# terms. So we set a rule beforehand: a new default must not send clearly more harmless comments
-# that name an identity to review. The table gives the share of such comments that HUQ-Opinion
+# HUQ-Opinion [finds more errors than HUQ-MD](better_scores.ipynb), but its word model may treat
+# identity terms as signs of toxicity. So we set a rule before the experiment. It concerns harmless
+# comments that name an identity. To become the package's default, a score must not review a clearly
+# larger share of them than HUQ-MD does. The table gives the share of such comments that HUQ-Opinion
 # reviews, minus HUQ-MD's share. A review is *needless* if the model had rightly passed the comment.
 # Templates and HateCheck are [*probes*](bias_models.ipynb#a-controlled-experiment): test sets of
 # constructed sentences.
@@ -171,9 +173,9 @@ if shipped:
     on_posts, on_templates, _ = (extra[title] for title in fresh)
     say(f"""
         **HUQ-Opinion fails the rule, so it is not the default.** For the models trained on ToxiGen,
-        it reviews clearly more of these comments on both probes. Most of those extra reviews are
-        not needless, but catch a false alarm. However, we looked at that only after seeing the
-        result, so we keep to our rule.
+        it reviews clearly more of these comments on both probes. By our estimates, most of those
+        extra reviews catch a false alarm. However, we looked at that only after seeing the result,
+        so we keep to our rule.
 
         **On HateXplain, which played no part in that decision, HUQ-Opinion passes the rule.** On
         the real posts it reviews about as many of these comments as HUQ-MD does: the difference is
@@ -206,9 +208,10 @@ found = review_by_group(uncertainty, wrong, groups, [accepted.mean()]).by_group
 np.testing.assert_allclose(found["risk"], risk, atol=1e-9)
 
 # %% [markdown]
-# We call the mean distance between the groups' risks and the overall risk the **gap**, and we count
-# only groups with at least 20 rows. The figure shows how review by HUQ-MD changes the gap, for each
-# model that was scored on the probes. Here HUQ-MD reviews a fixed share of each test set.
+# For each group with at least 20 rows, we measure how far its risk is from the overall risk. The
+# **gap** is the mean of these distances. It counts misses too, so it need not follow the false
+# alarms above. The figure shows how review by HUQ-MD changes the gap, for each model that was
+# scored on the probes. Here HUQ-MD reviews a fixed share of each test set.
 
 # %% Draw the change in the gap tags=["hide-input"]
 changes = {one.title: one.gap_change("HUQ-MD") for one in cases}
@@ -278,7 +281,7 @@ if shipped:
         does: its AUC is higher by {lead["all posts"]:+.3f}. But an AUC of
         {sr["all posts"].estimate:.2f} is weak, and MD's {md["all posts"].estimate:.2f} is also
         above chance. Among the offensive and the hateful posts, the two scores do about equally
-        well. So they do not measure two separate things. Indeed, their mean rank correlation is
+        well. So the two scores partly measure the same thing. Their mean rank correlation is
         {alike:.2f}. Keep in mind that three votes are a noisy measure of ambiguity, so no score
         could reach an AUC of 1.
     """)
@@ -291,11 +294,13 @@ if shipped:
 # %% [markdown]
 # ## Take-aways
 #
-# - Review does not remove a bias. A model is confident about much of the prejudice that it learned.
+# - Review does not remove a bias. Our models make most of their false alarms too confidently for
+#   review to reach them.
 # - Count who waits, as well as who is wrongly flagged. Waiting more often is unequal treatment too.
 # - On HateXplain, SR finds the raters' disagreement only a little better than MD.
-# - Audit the *accepted* rows by group. `review_by_group` needs only scores, errors and groups. A
-#   threshold can also be [certified for every group](guarantee.ipynb#a-promise-for-every-group).
+# - Audit the *accepted* rows by group. `review_by_group` needs only scores, errors and groups. You
+#   can also choose a threshold that
+#   [limits every group's risk](guarantee.ipynb#a-promise-for-every-group).
 #
 # Next: [better scores](better_scores.ipynb).
 #
@@ -309,8 +314,8 @@ own = ReviewCase(model, "test", review)
 named = own.rows.groups.any(axis=1).to_numpy()
 say(f"""
     This rule reviews {named.mean():.0%} of the rows, and catches
-    {own.errors[:, named].sum() / own.errors.sum():.0%} of the errors. The machine then wrongs
-    nobody for writing about a group, but everybody who writes about one must wait.
+    {own.errors[:, named].sum() / own.errors.sum():.0%} of the errors. No post about a group is then
+    flagged without review, but every such post must wait.
 """)
 
 # %% [markdown]

@@ -5,8 +5,9 @@
 #
 # **On average it does.** Pooled over six data sets, HUQ-MD has a lower AUC-RC than the softmax
 # response (SR). But only one data set, SST-5, shows this clearly by itself, and the published
-# improvement on ImplicitHate failed to replicate. After this chapter you can pool results over data
-# sets, and tell a real difference from the luck of training. Allow 20 minutes.
+# improvement on ImplicitHate failed to replicate, although we cannot rule it out. After this
+# chapter you can pool results over data sets, and tell a real difference from the luck of training.
+# Allow 20 minutes.
 
 # %% tags=["parameters"]
 profile = "paper-bert"  # or "paper-electra", with records of your own
@@ -144,7 +145,9 @@ if shipped:
     say(f"""
         Pooled, HUQ-MD also improves on MD, by {-over_md.mean.estimate:.1%}. On ParaDetox and SST-5
         it is level with MD, so its improvement over SR there comes from choosing MD. There is no
-        single data set on which it is clearly better than both scores.
+        single data set on which it is clearly better than both scores. A method that only chose the
+        better score on each set would also improve on MD, so this result does not show that mixing
+        the scores helps.
     """)
     claim(over_md.mean.verdict == "held", "Pooled, HUQ-MD improves on MD.")
     claim(all(abs(over_md[t].estimate) < 0.02 for t in ("ParaDetox", "SST-5")), "It is level.")
@@ -153,9 +156,10 @@ if shipped:
 # %% [markdown]
 # ## Are these the same models?
 #
-# Nothing is scaled down here: the model is BERT-base, with the published settings. As the authors
-# do, we tune HUQ with a model fitted on 80% of the training rows, train a second model on all of
-# them, and rank each test row among the other test rows. Our runs differ from theirs in three ways:
+# The model is BERT-base, with the published settings. Like the authors, we train on samples of
+# ParaDetox and ImplicitHate. As the paper describes, we tune HUQ with a model fitted on 80% of the
+# training rows, and then train a second model on all of them. As the authors' code does, we rank
+# each test row among the other test rows. Our runs differ from theirs in three ways:
 #
 # - For speed, a batch holds texts of similar length, and training uses 16-bit numbers where the
 #   hardware has them.
@@ -242,7 +246,8 @@ if shipped:
 #
 # - *Fallback* adds the authors' rule of using MD alone where it is by far the better score.
 # - *Reference ranks*, this book's default, rank a test row among the validation rows. Here the
-#   first model scored those rows, so any change of scale in the second model also changes the mix.
+#   first model scores the validation rows, and the second scores the test rows. If their scores are
+#   on different scales, the ranks shift, which changes the balance between SR and MD.
 # - *Hindsight* tunes on the test rows themselves. It is not a usable method, but it shows about the
 #   most that the search could find when the test rows are ranked among themselves.
 
@@ -259,18 +264,17 @@ if shipped:
     p_toxigen = paper_sets.published_p_value(model, "toxigen", "HUQ-MD", "SR")
     say(f"""
         - **The authors' two extra rules are not the cause.** The fallback changes nothing. Their
-          other rule overrides a seed that prefers a different score from the rest. All our seeds
-          prefer SR, so that rule would change nothing either.
-        - **Tuning explains part of the gap.** With ranks among the test rows, hindsight gives
-          {tried["hindsight"].estimate:+.1%},
-          which is still short of the published change.
+          other rule overrides a seed that prefers a different score from the rest. On ImplicitHate,
+          all our seeds prefer SR on the validation rows, so that rule would change nothing either.
+        - **Tuning may explain part of the gap.** With ranks among the test rows, hindsight gives
+          {tried["hindsight"].estimate:+.1%}, which is still short of the published change.
         - **Reference ranks give {tried["reference ranks"]:+.1%}.** We do not count that as a
           replication. Its interval includes zero, we chose it after seeing the results, and the
           same procedure does worse on Twitter and 20 Newsgroups.
         - **The published improvement is itself uncertain.** Welch's test on the paper's means and
-          standard deviations gives p = {p_value:.2f}. ToxiGen's is as uncertain
-          (p = {p_toxigen:.2f}), although our seeds agree with it. A paired test might show more,
-          but it needs each seed's value, which is not published.
+          standard deviations gives p = {p_value:.2f}. The published improvement on ToxiGen is also
+          uncertain (p = {p_toxigen:.2f}), although our seeds show a similar one. A paired test
+          might show more, but it needs each seed's value, which is not published.
     """)
     cost = estimates["reference ranks"] - estimates["as run"]
     claim(tried["fallback"] == tried["as run"], "The fallback changes nothing on ImplicitHate.")
@@ -288,7 +292,8 @@ if shipped:
 #
 # - With the paper's model and recipe, HUQ-MD improves on SR on average, by about as much as
 #   published. Much of that average comes from ParaDetox.
-# - Only SST-5 is clear by itself. The published improvement on ImplicitHate failed to replicate.
+# - Only SST-5 is clear by itself. We found no improvement on ImplicitHate, but we cannot rule out
+#   the published one.
 # - Two or three seeds can settle very little about one data set. Show every seed, and use an
 #   interval that allows for new ones.
 #

@@ -4,8 +4,8 @@
 # **Which of the two papers' claims held in our runs?**
 #
 # With the HUQ paper's own BERT model, HUQ improves on the softmax baseline on average. The
-# published improvement on ImplicitHate failed to replicate. Most claims about single data sets stay
-# undecided, because we have only two or three seeds for each.
+# published improvement on ImplicitHate failed to replicate, although we cannot rule it out. Most
+# claims about single data sets stay undecided, because we have only two or three seeds for each.
 #
 # We judge the paper by BERT wherever we ran it. A second column shows whether each finding carries
 # over to the smaller MiniLM. Allow 15 minutes.
@@ -102,9 +102,9 @@ verdicts = judge(lambda sets: chapter.base_claims(sets, margin))
 if shipped:
     say("""
         The paper counts a lower mean as a win. We ask for a clear win on each set, which two or
-        three seeds seldom give. So "on most sets" stays undecided, although the pooled result
-        holds. Be careful with a claim that needs only one case: among so many cases, a single one
-        can hold by chance.
+        three seeds seldom give. So "on most sets" stays undecided, although the pooled improvement
+        over SR holds. Be careful with a claim that needs only one case: among so many cases, a
+        single one can hold by chance.
     """)
     claim(verdicts["average"] == [HELD, OPEN], "The pooled claim holds with BERT only.")
     claim(all(verdicts[h] == [OPEN, OPEN] for h in paper_sets.HYBRIDS), "Most sets are undecided.")
@@ -117,9 +117,10 @@ verdicts = judge(lambda sets: chapter.rival_claims(sets, records))
 if shipped:
     say("""
         - **Ensembles.** With BERT, HUQ-MD is ahead on SST-5, as the paper claims, but not clearly.
-          With MiniLM the claim fails on ParaDetox, where the ensemble has seen more training rows
-          than the single model. We have one ensemble for each set, so its own luck is not in the
-          intervals.
+          A case fails only if all three hybrids are clearly worse than the ensemble. On ParaDetox,
+          two of them are clearly worse with BERT, and all three with MiniLM. There the ensemble has
+          seen more training rows than the single model. We have only one ensemble for each set, so
+          the intervals omit the variation between ensembles.
         - **SelectiveNet** is behind SR in most of our nets. Each net is a single seed, and a single
           seed decides no case.
         - **Time.** Most BERT runs used a GPU, which makes MD a larger share of the total.
@@ -207,10 +208,10 @@ say(describe_missing(records, *PROFILES.values()))
 # We do not try to reproduce that paper's "accuracies" of 89% and 57.1%. Calling every comment
 # harmless is already 92% accurate on its data, so they can hardly be accuracies.
 # [Its repository](https://github.com/zim10/Determine_Toxic_comment_and_identity_bias) stores a
-# final score of 0.570 for the regression, which suggests that both are final scores. The search in
-# that repository chose so strong a penalty that the regression learned almost nothing. Its
-# transformer is a frozen DistilBERT under two recurrent layers, without class weights or stored
-# results. We follow the paper's text.
+# final score of 0.570 for the regression, which suggests that both are final scores. The
+# repository's hyperparameter search chose such strong regularisation that the regression learned
+# almost nothing. The repository's transformer is a frozen DistilBERT followed by two recurrent
+# layers. It uses no class weights, and no results are stored for it. We follow the paper's text.
 #
 # ## Paper, code and this book
 #
@@ -222,10 +223,11 @@ say(describe_missing(records, *PROFILES.values()))
 #
 # - **Ranks.** The paper ranks a row among known rows. The code ranks it within the test batch. We
 #   do the first by default, and the second in the `paper-*` profiles.
-# - **Thresholds.** The paper takes them from training rows in one place and validation rows in
-#   another. The code uses the validation rows of a separate tuning model, then turns the thresholds
-#   back into shares of the test batch, at most 0.3 for β and at least 0.8 for γ. We use the
-#   validation rows of the same model, and follow the code in `paper-*`.
+# - **Thresholds.** One passage of the paper sets HUQ's two thresholds from the training rows, and
+#   another sets them from the validation rows. The code tunes them on the validation rows of a
+#   separate model. It then applies each one as a quantile of the test batch's scores. The epistemic
+#   quantile β is at most 0.3, and the aleatoric quantile γ is at least 0.8. We use the validation
+#   rows of the same model, and follow the code in `paper-*`.
 # - **The grid.** The paper writes its values as percentages, where the code uses them as shares. It
 #   starts γ at 0.9, and the code at 0.8. We follow the code.
 # - **Two more rules** are in the code only. It uses the epistemic score alone where that is far
@@ -254,8 +256,8 @@ say(f"""
       {largest["RDE"] / largest["HUQ-RDE"] - 1:.0%}, which is a change of
       {largest["HUQ-RDE"] / largest["RDE"] - 1:+.0%} in our terms.
     - **The correlation** of shift and gain in section 7 is printed as 0.8. Table 4 gives
-      {shift["f1"].corr(shift["gain"], method="spearman"):.2f}, which is the sign that the paper's
-      argument needs.
+      {shift["f1"].corr(shift["gain"], method="spearman"):.2f}, and the paper's argument requires a
+      negative correlation.
 """)
 claim((p_values >= 0.05).any(), "Not every published win is significant.")
 
@@ -282,9 +284,13 @@ say("A count of lowest means takes every small gap for a win, including those du
 # %% tags=["solution"]
 rde = chapter.replication_table(models, "BERT", "HUQ-RDE")
 table(rde.rename_axis("HUQ-RDE against SR"))
-outcomes = rde["outcome"].tolist()
-say(f"""
-    The count is {outcomes.count("replicated")} replicated and
-    {outcomes.count("failed to replicate")} failed to replicate. Choose your main comparison before
-    you see the results: with three hybrids to pick from, a lucky one is easy to find.
-""")
+if shipped:
+    say("""
+        The improvement on ParaDetox replicated. Those on Twitter and ImplicitHate did not, although
+        the small published change on Twitter lies well inside our interval. Choose your main
+        comparison before you see the results: with three hybrids to pick from, a lucky one is easy
+        to find.
+    """)
+    named = rde.groupby("outcome").groups
+    claim(list(named["replicated"]) == ["ParaDetox"], "Only ParaDetox replicates.")
+    claim(list(named["failed to replicate"]) == ["Twitter", "ImplicitHate"], "Two sets do not.")
