@@ -143,16 +143,23 @@ def _newsgroups(models: Models) -> Finding:
 def _sst5(models: Models) -> Finding:
     bert = models["BERT"]
     gain, over_md = _change(bert, "HUQ-MD"), _change(bert, "HUQ-MD", "MD")
-    small = _change(models["MiniLM"], "HUQ-MD")
+    small, roberta = _change(models["MiniLM"], "HUQ-MD"), _change(models["RoBERTa"], "HUQ-MD")
     text = f"""
         **With BERT, the paper's improvement over SR replicates.** HUQ-MD changes AUC-RC by
         {gain:+.1%}, and the paper reports {_published(bert):+.1%}. As in the paper, the gain comes
         from MD, and the hybrid does not improve on MD alone ({over_md:+.1%}).
 
-        With MiniLM, which is trained for {models["MiniLM"].epochs} epochs and not {bert.epochs},
-        there is no clear gain ({small:+.1%}).
+        BERT trains for {bert.epochs} epochs. Our two other models train for far fewer, and neither
+        shows a clear gain. The change is {small:+.1%} with MiniLM, and {roberta:+.1%} with RoBERTa.
+        RoBERTa's plain softmax has an AUC-RC of {_area(models["RoBERTa"], "SR"):.0f}, which is
+        already lower than the {_area(bert, "HUQ-MD"):.0f} of BERT with HUQ-MD.
     """
-    return text, gain.verdict == HELD and over_md.estimate > 0 and small.verdict == INCONCLUSIVE
+    return text, (
+        gain.verdict == HELD
+        and over_md.estimate > 0
+        and small.verdict == roberta.verdict == INCONCLUSIVE
+        and _area(models["RoBERTa"], "SR") < _area(bert, "HUQ-MD")
+    )
 
 
 def _amazon_instruments(models: Models) -> Finding:

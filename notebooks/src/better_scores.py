@@ -109,18 +109,21 @@ for runs in (pilots | later).values():
 if over_huq := compare_sets(pilots | later, "Checkpoints", "HUQ-MD"):
     table(pd.Series(over_huq.formatted()).to_frame("Checkpoints against HUQ-MD"))
 if shipped:
-    confirmed, roberta = over_huq["HateXplain, MiniLM"], over_huq["ToxiGen, RoBERTa"]
+    confirmed = over_huq["HateXplain, MiniLM"]
+    sst5, toxigen = over_huq["SST-5, RoBERTa"], over_huq["ToxiGen, RoBERTa"]
     say(f"""
-        **New runs confirm the checkpoint average on HateXplain, but not with RoBERTa.** We chose
-        its formula among six variants by looking at the test rows of the four *pilot* experiments,
-        so they flatter it. (There, MiniLM trains for 15 epochs, and BERT is trained without the
-        validation rows.) We then froze the formula. In five new runs on HateXplain, the change is
-        {confirmed:+.1%}. That is clear, but smaller than in any pilot. With RoBERTa on ToxiGen it
-        is {roberta.estimate:+.1%}, from two seeds that disagree. All the new runs have only three
-        epochs to average over.
+        **New runs confirm the checkpoint average on HateXplain. With RoBERTa they are
+        inconclusive.** We chose its formula among six variants by looking at the test rows of the
+        four *pilot* experiments, so they flatter it. (There, MiniLM trains for 15 epochs, and BERT
+        is trained without the validation rows.) We then froze the formula. In five new runs on
+        HateXplain, the change is {confirmed:+.1%}. That is clear, but smaller than in any pilot.
+        With RoBERTa on SST-5 all three seeds improve, but the change of {sst5:+.1%} is not clear.
+        With RoBERTa on ToxiGen the change is {toxigen.estimate:+.1%}, from two seeds that disagree.
+        All the new runs have only three epochs to average over.
     """)
-    claim([len(runs) for runs in later.values()] == [5, 2], "Seven later runs are done.")
-    claim(np.prod(roberta.by_seed[0]) < 0, "RoBERTa's two seeds disagree.")
+    claim(sorted(map(len, later.values())) == [2, 3, 5], "Ten later runs are done.")
+    claim(sst5.by_seed[0].max() < 0 < sst5.high, "On SST-5 every seed gains, but not clearly.")
+    claim(np.prod(toxigen.by_seed[0]) < 0, "On ToxiGen the two seeds disagree.")
     claim(confirmed.verdict == "held", "It clearly improves on HUQ-MD on HateXplain.")
     claim(all(over_huq[name].estimate < confirmed.estimate for name in pilots), "Pilots gain more.")
 

@@ -5,8 +5,9 @@
 # compare with methods that cost more?**
 #
 # With the paper's BERT model, all three hybrids improve on the softmax baseline on average. With
-# the smaller MiniLM they only match it. HUQ adds little time, but on average an ensemble of
-# models is better.
+# the smaller MiniLM they do not clearly improve on it. HUQ-MD adds little time. An ensemble of
+# models is better on average, although with BERT most of its lead comes from two sets on which it
+# saw more training rows.
 #
 # This chapter repeats the paper's Tables 1 to 3, its Figures 2 and 9, and its comparisons with
 # ensembles and SelectiveNet. After it you can say where a hybrid is worth having. Allow 30 minutes.
@@ -187,8 +188,9 @@ if shipped:
         are large, because the tuning notices that the epistemic score is weak and relies on SR.
 
         The paper claims more: that a hybrid improves on *both* its scores on most single data sets.
-        Our runs are too few to show that. It is clear in only one case, HUQ-DDU with MiniLM on 20
-        Newsgroups. But no hybrid is clearly worse than either of its scores on any set.
+        Our runs neither confirm nor refute that. Only HUQ-DDU, with MiniLM on 20 Newsgroups,
+        clearly improves on both its scores. But no hybrid is clearly worse than either of its
+        scores on any set.
     """)
     clear = {m: [c.mean.verdict == "held" for c in over_base[m].values()] for m in models}
     claim(clear == {"BERT": [True, True, False], "MiniLM": [True] * 3}, "Five of six are clear.")
@@ -227,6 +229,7 @@ for model, contest in contests.items():
         table(changes_table(contest).rename_axis(f"against the ensemble, {model}"))
 if shipped:
     md = contests["BERT"]["HUQ-MD"]
+    even = md.without("ParaDetox", "ImplicitHate").mean
     times = {title: chapter.ensemble_rows_ratio(e) for title, e in ensembles.items()}
     say(f"""
         **No hybrid clearly improves on an ensemble, with either model.** BERT on SST-5 comes
@@ -237,11 +240,15 @@ if shipped:
         two contests are uneven. Each seed trains on its own sample of the set, so the ensemble has
         seen {times["ParaDetox"]:.1f} and {times["ImplicitHate"]:.1f} times as many rows as the
         single model. Pooled over all the sets, these two included, the ensemble is better than
-        HUQ-MD with both models.
+        HUQ-MD with both models. Without these two, HUQ-MD's change with BERT is {even:+.1%}, which
+        is not clear.
     """)
     claim(not any(c.better for one in contests.values() for c in one.values()), "No hybrid wins.")
     claim(md["SST-5"].by_seed[0].max() < 0, "On SST-5, HUQ-MD is ahead in every seed.")
     claim(all(c["HUQ-MD"].mean.low > 0 for c in contests.values()), "Pooled, the ensemble wins.")
+    lost = [sum("ParaDetox" in c.worse for c in contests[m].values()) for m in ("BERT", "MiniLM")]
+    claim(lost == [2, 3], "The scorecard counts the hybrids that lose on ParaDetox.")
+    claim(even.low < 0 < even.estimate < md.mean.estimate / 2, "Two sets give most of its lead.")
     uneven = [title for title in times if times[title] > 1]
     claim(md.worse == uneven == ["ParaDetox", "ImplicitHate"], "HUQ loses the uneven contests.")
 
@@ -260,8 +267,10 @@ if shipped:
 # ### Errors that SelectiveNet accepts
 #
 # Each coverage needs its own model, so we trained SelectiveNet only with MiniLM, and with one seed.
-# In place of AUC-RC we count the **errors among the accepted rows** at that coverage. *At random*
-# is the count with no score at all. A selector near that count has learned nothing useful.
+# In place of AUC-RC we count the **errors among the accepted rows** at that coverage. The column
+# *at random* gives the number of errors if the accepted rows were chosen at random. A selector near
+# that number has learned nothing useful. The column *the net's SR* uses SelectiveNet's own softmax
+# in place of its selector.
 
 # %% Count the accepted errors tags=["hide-input"]
 last, last_sets = list(models.items())[-1]
@@ -288,9 +297,10 @@ if shipped:
 
         The selector's logits suggest why it is weak. In every run their mean is within {centre:.1f}
         of zero, whatever the coverage. The head has a batch normalisation before its last layer, as
-        the authors' has, and a short fine-tuning hardly moves the bias. To keep most rows, the head
-        must push a few rows far down, and any rows that are easy to tell apart will do. We did not
-        try a head without the normalisation.
+        the authors' has, and a short fine-tuning hardly moves the bias. With the mean held near
+        zero, most logits can be positive only if a few are very negative. The head can give those
+        values to any rows that it recognises easily, even if they are not errors. We did not try a
+        head without the normalisation.
     """)
     claim(centre < 2 and more > len(nets) / 2, "The selector stays near zero, and behind SR.")
 
@@ -312,13 +322,15 @@ for model, sets in models.items():
     table(pd.DataFrame(costs).T.rename_axis(f"added time, {model}"), digits=2)
 if shipped:
     added = {m: {t: chapter.added_time(e) for t, e in models[m].items()} for m in models}
+    rde = chapter.added_time(models["BERT"]["Twitter"], "RDE").estimate
     fit = max(chapter.cpu_seconds(e, "fit/md").max() for s in models.values() for e in s.values())
     say(f"""
         With MiniLM on a CPU, MD adds less than 1% on every set. A GPU speeds up the forward pass,
         so the same work becomes a larger share: with BERT it reaches
         {added["BERT"]["Twitter"].estimate:.0%} on Twitter. The paper's Table 15, also from a GPU,
         has HUQ-MD adding {published_time.min():.0f}% to {published_time.max():.0f}%. Fitting MD is
-        done once. It takes one pass over the training rows, and then at most {fit:.1f} seconds.
+        done once. It takes one pass over the training rows, and then at most {fit:.1f} seconds. DDU
+        and RDE cost more than MD: with BERT on Twitter, RDE adds {rde:.0%}.
     """)
     claim(max(share.high for share in added["MiniLM"].values()) < 0.01, "MD adds under 1%.")
     claim(max(added["BERT"], key=lambda t: added["BERT"][t].estimate) == "Twitter", "It is most.")
@@ -326,9 +338,8 @@ if shipped:
 # %% [markdown]
 # ## Beyond the paper's models and data sets
 #
-# We add two experiments that the paper does not have: a second large encoder, RoBERTa, and a
-# further data set, HateXplain. They are our own, so they have no published value, and we leave them
-# out of every pooled result above.
+# We add a second large encoder, RoBERTa, and a further data set, HateXplain. These experiments are
+# our own, so they have no published value, and we leave them out of every pooled result above.
 
 # %% Show our own experiments tags=["hide-input"]
 own = {
@@ -348,26 +359,34 @@ if own:
         caption="HUQ-MD against SR. Left of zero HUQ is better, and each tick is one seed.",
     )
 if shipped:
-    roberta, bert = own["ToxiGen, RoBERTa"], models["BERT"]["ToxiGen"]
-    areas, berts = roberta.summary()["mean"], bert.summary()["mean"]
+    robertas = {title: own[f"{title}, RoBERTa"] for title in ("ToxiGen", "SST-5")}
+    ours = pd.DataFrame({title: e.summary()["mean"] for title, e in robertas.items()})
+    best = pd.Series({title: models["BERT"][title].summary()["mean"].min() for title in robertas})
     say(f"""
-        **No hybrid clearly improves on SR in either experiment.** On ToxiGen, RoBERTa's plain
-        softmax has an AUC-RC of {areas["SR"]:.1f}, which none of the paper's scores reaches with
-        our BERT: the best has {berts.min():.1f}. But RoBERTa's distance is a poor score, with an
-        AUC-RC of {areas["MD"]:.0f}, so HUQ-MD has little to gain from it. RoBERTa has only two
-        seeds, so its intervals are wide.
+        **No hybrid clearly improves on SR in any of these experiments.** RoBERTa's plain softmax is
+        already strong. Its mean AUC-RC is {ours["ToxiGen"]["SR"]:.0f} on ToxiGen and
+        {ours["SST-5"]["SR"]:.0f} on SST-5. With our BERT, the best of the paper's scores reaches
+        only {best["ToxiGen"]:.0f} and {best["SST-5"]:.0f}. RoBERTa's distance does worse than its
+        softmax, at {ours["ToxiGen"]["MD"]:.0f} and {ours["SST-5"]["MD"]:.0f}, so HUQ-MD has little
+        to gain from it.
+
+        SST-5 is the one data set on which HUQ-MD clearly helps BERT, and that improvement does not
+        carry over to RoBERTa. We cannot say that the encoder is the cause. On SST-5, RoBERTa trains
+        for {robertas["SST-5"].epochs} epochs and BERT for {models["BERT"]["SST-5"].epochs}, so the
+        length of training could also explain the difference.
     """)
     claim(not any(one.better for one in changes.values()), "No hybrid is clearly better here.")
-    claim(areas["SR"] < berts.min() and areas["MD"] > 1.5 * areas["SR"], "RoBERTa's MD is poor.")
-    claim(len(roberta) == 2, "RoBERTa has two seeds.")
+    claim(all(ours.loc["SR"] < best), "RoBERTa's softmax is ahead of every score of BERT.")
+    claim(all(ours.loc["MD"] > ours.loc["SR"]), "RoBERTa's MD is weak.")
+    claim(compare_sets(models["BERT"], "HUQ-MD", "SR").better == ["SST-5"], "It helps BERT there.")
 say(describe_missing(records, "roberta"))
 
 # %% [markdown]
 # ## Take-aways
 #
-# - With BERT, the hybrids improve on SR on average. With MiniLM they match SR, and are far better
-#   than an epistemic score alone.
-# - HUQ adds little time, and it was never clearly worse than either of its scores. The reason to
+# - With BERT, the hybrids improve on SR on average. With MiniLM they do not clearly improve on SR,
+#   but are far better than an epistemic score alone.
+# - HUQ-MD adds little time, and it was never clearly worse than either of its scores. The reason to
 #   use it is that its tuning chooses between the two scores for you.
 # - No hybrid clearly improved on an ensemble. An ensemble costs a model for each member, and on
 #   some sets it had seen more rows.

@@ -31,7 +31,7 @@ from huq_utils.chapters import paper_sets
 from huq_utils.chapters.like_for_like import plot_main_result
 from huq_utils.chapters.notebook import claim, say, show, slider
 from huq_utils.chapters.welcome import plot_sentences
-from huq_utils.experiments import compare_sets
+from huq_utils.experiments import compare_sets, load_experiments
 from huq_utils.plots import plot_errors_caught, use_book_style
 
 use_book_style()
@@ -84,7 +84,11 @@ if shipped:
         4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** We ran
            it on the same six data sets and on two more. Averaged over all eight, HUQ lowers AUC-RC
            by only {-minilm.mean.estimate:.1%}, which could be due to chance.
+        5. **With a stronger model (RoBERTa), we find no clear improvement either.** We ran it on
+           only two data sets, ToxiGen and SST-5.
     """)
+    roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
+    claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
     claim(len(bert) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
     claim({len(e) for e in sets.values()} == {2, 3}, "Each set has two or three seeds.")
     claim(bert.better == ["SST-5"], "Only SST-5 is clear by itself.")

@@ -85,10 +85,10 @@ if not records:
         rule advised it, and by {no["change"].mean():+.0%} elsewhere. These models share test rows,
         so we give no interval. The rule has three limits.
 
-        - **Only half of it has been tested.** We have seven later runs: five of MiniLM on
-          HateXplain, and two of RoBERTa on ToxiGen. The rule said to expect little in all seven,
-          and HUQ indeed never changed AUC-RC by more than {later["change"].abs().max():.1%}. No
-          later run has yet tested the advice to use HUQ.
+        - **Only half of it has been tested.** We have ten later runs: five of MiniLM on HateXplain,
+          and five of RoBERTa on ToxiGen and SST-5. The rule said to expect little in all ten, and
+          HUQ indeed never changed AUC-RC by more than {later["change"].abs().max():.1%}. No later
+          run has yet tested the advice to use HUQ.
         - **It is partly true by construction.** HUQ is tuned on a grid that contains pure MD. If MD
           beats SR on the validation rows, HUQ does too, and the rule says little more than that
           such a lead carries over to the test rows. Tuning chose pure MD for {pure} of the
@@ -98,7 +98,7 @@ if not records:
           do: it advised HUQ for one BERT there, and HUQ did worse than SR.
     """)
     claim(yes["change"].mean() < -0.05 < no["change"].mean(), "The rule finds the gains.")
-    claim(later["advised"].tolist() == [False] * 7, "The rule advised against HUQ seven times.")
+    claim(later["advised"].tolist() == [False] * 10, "The rule advised against HUQ ten times.")
     claim(later["change"].abs().max() < 0.05, "HUQ changed little in the later runs.")
     claim(paradetox > len(yes) / 2, "ParaDetox has most of the advised models.")
     claim(yes.loc["twitter.paper-bert.seed1", "change"] > 0, "The rule fails on Twitter.")

@@ -89,8 +89,11 @@ def test_the_readmes_findings_follow_from_the_records():
     assert f"rests on all {sum(map(len, models['BERT'].values()))} seeds" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
-    (roberta,) = load_experiments("roberta").values()
-    assert (len(roberta), roberta.compare("HUQ-MD", "SR").verdict) == (2, "inconclusive")
+    robertas = load_experiments("roberta")
+    assert list(robertas) == ["ToxiGen", "SST-5"]
+    for title, roberta in robertas.items():
+        assert roberta.compare("HUQ-MD", "SR").verdict == "inconclusive"
+        assert roberta.summary()["mean"]["SR"] < models["BERT"][title].summary()["mean"]["HUQ-MD"]
 
 
 def test_the_readmes_bias_findings_follow_from_the_records():
