@@ -42,8 +42,9 @@ show(
     caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. Suppose
     that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
     corner. SR alone would pick those above the dashed line. The six large marks are
-    sentences that a language model wrote and labelled. We chose them to show the idea. A cross
-    marks a sentence that our BERT model gets wrong. A circle marks one that it gets right.""",
+    example sentences, which we chose to show the idea. Each has its label in brackets. A cross
+    marks a sentence that our BERT classifier gets wrong, and a circle marks one that it gets right.
+    (A separate language model wrote and labelled these examples.)""",
 )
 
 # %% [markdown]
