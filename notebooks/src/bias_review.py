@@ -294,8 +294,8 @@ if shipped:
 # %% [markdown]
 # ## Take-aways
 #
-# - Review does not remove a bias. Our models make most of their false alarms too confidently for
-#   review to reach them.
+# - Review does not remove a bias. With SR or HUQ-MD, most of our model's false alarms never reach a
+#   person.
 # - Count who waits, as well as who is wrongly flagged. Waiting more often is unequal treatment too.
 # - On HateXplain, SR finds the raters' disagreement only a little better than MD.
 # - Audit the *accepted* rows by group. `review_by_group` needs only scores, errors and groups. You

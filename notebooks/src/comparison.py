@@ -378,7 +378,7 @@ if shipped:
     claim(not any(one.better for one in changes.values()), "No hybrid is clearly better here.")
     claim(all(ours.loc["SR"] < best), "RoBERTa's softmax is ahead of every score of BERT.")
     claim(all(ours.loc["MD"] > ours.loc["SR"]), "RoBERTa's MD is weak.")
-    claim(compare_sets(models["BERT"], "HUQ-MD", "SR").better == ["SST-5"], "It helps BERT there.")
+    claim(over_sr["BERT"]["HUQ-MD"].better == ["SST-5"], "It helps BERT there.")
 say(describe_missing(records, "roberta"))
 
 # %% [markdown]

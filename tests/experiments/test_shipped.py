@@ -29,8 +29,9 @@ def shipped():
 def test_each_was_made_from_a_clean_commit_with_todays_profile(shipped):
     for record in shipped:
         run = record.run
-        # Neither changes the training.
-        extras = {name: getattr(run.settings, name) for name in ("score_epochs", "bias_probes")}
+        extras = {"score_epochs": run.settings.score_epochs}  # it does not change the training
+        if (run.profile, run.dataset) == ("paper-bert", "toxigen") and run.seed >= 3:
+            extras["bias_probes"] = False  # as the plan says
         assert plan_runs(run.profile, [run.dataset], [run.seed], overrides=extras) == [run]
         assert re.fullmatch("[0-9a-f]{40}", record.info["provenance"]["commit"])
 
