@@ -117,25 +117,30 @@ def mean_interval(intervals: Iterable[Interval], *, confidence: float = 0.95) ->
 
     Relative changes are averaged as ratios, by the geometric mean. The seeds' part is one t
     interval over all runs, which stays valid when some sets vary far more than others (Ibragimov
-    and Müller, 2010). It speaks of these differences, not of others that might have been measured.
+    and Müller, 2010). Runs weigh more in a set with few seeds, which costs degrees of freedom.
+    The interval speaks of these differences, not of others that might have been measured.
     Raises ``ValueError`` unless there is at least one, and all have equally many resamples.
     """
     intervals = list(intervals)
     _require_same_resamples(intervals)
     relative = all(interval.relative for interval in intervals)
     there, back = _scale(relative)
+    degrees = None
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = there([interval.estimate for interval in intervals]).mean()
         # Bootstraps with one seed share their random numbers; shuffling makes them independent.
         draws = np.random.default_rng(0).permuted(there([i.draws for i in intervals]), axis=1)
         sets = [there(values) for interval in intervals for values in interval.by_seed]
         if all(len(interval.by_seed) == 1 for interval in intervals):
-            usual_size = np.mean([len(values) for values in sets])
-            sets = [mean + np.concatenate([(v - mean) * usual_size / len(v) for v in sets])]
+            sizes = np.array([len(values) for values in sets])
+            weights = np.repeat(sizes.mean() / sizes, sizes)
+            sets = [mean + weights * (np.concatenate(sets) - mean)]
+            # Satterthwaite's count, from the weights alone: few seeds cannot estimate variances.
+            degrees = max((weights**2).sum() ** 2 / (weights**4).sum() - 1, 1)
         else:
             sets = [values / len(intervals) for values in sets]
-        by_seed = tuple(map(back, sets))
-        return _interval(back(mean), back(draws.mean(axis=0)), by_seed, confidence, relative)
+        by_seed, draws = tuple(map(back, sets)), back(draws.mean(axis=0))
+        return _interval(back(mean), draws, by_seed, confidence, relative, degrees)
 
 
 def _interval(
@@ -144,6 +149,7 @@ def _interval(
     by_seed: tuple[np.ndarray, ...],
     confidence: float,
     relative: bool = False,
+    degrees: float | None = None,
 ) -> Interval:
     require_share(confidence, "confidence")
     defined = draws[~np.isnan(draws)]  # a resample can miss all of a small group's rows
@@ -151,18 +157,18 @@ def _interval(
     low, high = np.quantile(defined, tails) if len(defined) else (np.nan, np.nan)
     there, back = _scale(relative)
     with np.errstate(divide="ignore", invalid="ignore"):
-        if seeds := np.linalg.norm([_t_reach(there(values), tails[1]) for values in by_seed]):
+        if seeds := np.linalg.norm([_t_reach(there(v), tails[1], degrees) for v in by_seed]):
             centre = there(estimate)
             low = back(centre - np.hypot(np.maximum(centre - there(low), 0), seeds))
             high = back(centre + np.hypot(np.maximum(there(high) - centre, 0), seeds))
     return Interval(float(estimate), float(low), float(high), draws, by_seed, relative)
 
 
-def _t_reach(values: np.ndarray, quantile: float) -> float:
+def _t_reach(values: np.ndarray, quantile: float, degrees: float | None) -> float:
     """The half-width of the t interval for the mean of ``values``."""
     if len(values) == 1 or (values == values[0]).all():
         return 0.0
-    return stdtrit(len(values) - 1, quantile) * values.std(ddof=1) / np.sqrt(len(values))
+    return stdtrit(degrees or len(values) - 1, quantile) * values.std(ddof=1) / np.sqrt(len(values))
 
 
 def _scale(relative: bool) -> tuple[Any, Any]:

@@ -103,10 +103,14 @@ np.testing.assert_allclose(np.exp(np.log(ratios).mean()) - 1, changes.mean.estim
 
 # %% [markdown]
 # The pooled interval also allows for both the test rows and the seeds. For the seeds, we use one
-# $t$ interval over all the runs (Ibragimov and Müller, 2010). Because the pooled interval uses
-# every run, it can exclude zero when most single intervals do not. The package's tests check by
-# simulation that it holds the true mean in 95% of repeats or more. It applies only to these data
-# sets, and does not predict the change on a new one.
+# $t$ interval over all the runs (Ibragimov and Müller, 2010). The data sets have unequal numbers of
+# seeds, so some runs carry more weight than others, and we lower the degrees of freedom to match.
+#
+# Why can the pooled interval exclude zero when most single intervals do not? With two seeds, a $t$
+# interval reaches 12.7 standard errors to each side, because two values say so little about the
+# spread. With all the runs together, it reaches only about 2.2 standard errors. The package's tests
+# check by simulation that the pooled interval holds the true mean in about 95% of repeats or more.
+# It applies only to these data sets, and does not predict the change on a new one.
 #
 # ## How much depends on one data set?
 #

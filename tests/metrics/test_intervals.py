@@ -66,14 +66,27 @@ def simulated_change(rng, n_seeds, seed_spread, row_spread, log_ratio=0.0):
     ids=["like BERT's", "one set of two seeds dominates", "equal spreads", "rows dominate"],
 )
 @pytest.mark.parametrize("effects", [[0] * 6, [-0.5, -0.03, 0.02, 0, -0.15, -0.1]])
-def test_the_mean_over_sets_covers_the_true_mean(seed_spreads, row_spread, effects):
+@pytest.mark.parametrize("n_seeds", [[3, 3, 2, 3, 2, 3], [6, 6, 2, 3, 2, 3]], ids=str)
+def test_the_mean_over_sets_covers_the_true_mean(seed_spreads, row_spread, effects, n_seeds):
     rng, truth = np.random.default_rng(0), np.expm1(np.mean(effects))
-    sets = list(zip([3, 3, 2, 3, 2, 3], seed_spreads, effects, strict=True))
+    sets = list(zip(n_seeds, seed_spreads, effects, strict=True))
     means = [
         mean_interval(simulated_change(rng, k, spread, row_spread, log) for k, spread, log in sets)
         for _ in range(TRIALS)
     ]
     assert sum(not mean.low <= truth <= mean.high for mean in means) <= MOST_FALSE
+
+
+@pytest.mark.parametrize("n_seeds", [[6, 6, 2, 3, 2, 3], [6, 2], [20, 2, 2], [6, 1, 1]], ids=str)
+def test_the_mean_over_sets_allows_for_unequal_numbers_of_seeds(n_seeds):
+    """With no effect and no noise from rows, nothing else widens the interval."""
+    rng, trials = np.random.default_rng(0), 1000
+
+    def no_effect(k):
+        return Resampled(np.tile(rng.normal(size=(k, 1)), 2)).interval()
+
+    means = (mean_interval(map(no_effect, n_seeds)) for _ in range(trials))
+    assert n_clear(means) <= binom.ppf(0.99, trials, 0.05)
 
 
 def test_the_mean_over_sets_finds_an_effect_that_no_set_shows_alone():
