@@ -430,20 +430,23 @@ if dataset == "hatexplain":
     for source, groups in zip(
         ("raters", "list"), chapter.rated_and_guessed(test.table), strict=True
     ):
-        quality[f"false alarms, {source}"] = bias_report(test.toxic, scores, groups).by_group["fpr"]
+        report = bias_report(test.toxic, scores, groups)
+        quality[f"false alarms, {source}"] = report.by_group["fpr"].drop(list(report.left_out))
 
 # %% Show the word list's quality tags=["hide-input"]
 if dataset == "hatexplain":
-    table(quality.map("{:.0%}".format).rename_axis("group"))
+    table(quality.map("{:.0%}".format, na_action="ignore").fillna("–").rename_axis("group"))
     say(f"""
         The first two columns use all {len(posts):,} posts. The last two give {audited}'s false
-        alarm rate on the test rows, with groups from the raters and with groups from the list.
+        alarm rate on the test rows, with groups from the raters and with groups from the list. A
+        dash marks a group with fewer than 10 harmless or 10 toxic test rows.
     """)
 else:
     say("This comparison needs the runs on HateXplain.")
 if shipped:
     found, lower = both.sum() / rated.sum().sum(), quality["false alarms, list"]
     raters = quality["false alarms, raters"]
+    gaps = (lower - raters).dropna()
     say(f"""
         **The list is a rough guide.** Where the raters marked a group, the list detects it
         {found:.0%} of the time. Where the list names a group, the raters agree
@@ -453,11 +456,12 @@ if shipped:
         only neutral words, so it misses a post that names its target only by a slur.
 
         **An audit that uses the list can understate the bias.** It gives a lower false alarm rate
-        than the raters' groups do for {(lower < raters).sum()} of the 10 groups. For the group
-        African it reports {lower["African"]:.0%} in place of {raters["African"]:.0%}. Both ways
-        agree that posts about Jewish people fare worst. If you have identity labels, use them.
+        than the raters' groups do for {(gaps < 0).sum()} of the {len(gaps)} groups that we can
+        compare. For the group African it reports {lower["African"]:.0%} in place of
+        {raters["African"]:.0%}. Both ways agree that posts about Jewish people fare worst. If you
+        have identity labels, use them.
     """)
-    claim(found < 0.5 and (lower < raters).sum() > 5, "The list misses most, and understates.")
+    claim(found < 0.5 and (gaps < 0).mean() > 0.5, "The list misses most, and understates.")
     claim(lower.idxmax() == raters.idxmax() == "Jewish", "Both ways find the same worst group.")
 
 # %% [markdown]
