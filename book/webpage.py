@@ -61,8 +61,8 @@ def _how_to_run(repository: Repository | None) -> str:
     steps = (
         "open it there and choose <i>Runtime &gt; Run all</i>"
         if repository
-        else "download the notebook and the package, which is a <code>.whl</code> file. Open the "
-        "notebook in Colab, choose <i>Runtime &gt; Run all</i>, and upload the package when asked"
+        else "download the two files above. Open the notebook in Colab, and choose "
+        "<i>Runtime &gt; Run all</i>. The notebook will ask you to upload the other file"
     )
     reading = PAPERS | {
         name: f"../book/reference/{name}.html" for name in ("glossary", "bibliography")

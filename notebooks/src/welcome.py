@@ -13,9 +13,9 @@
 #   distance* (MD) measures this: it says how far the text's embedding lies from the embeddings of
 #   the training texts.
 #
-# *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) uses both scores to choose
-# which texts a person sees. It ranks the texts twice, once by SR and once by MD. In its simplest
-# form, it then takes a weighted average of each text's two ranks.
+# *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) combines the two scores.
+# It ranks the texts twice, once by SR and once by MD. In its simplest form, it then takes a
+# weighted average of each text's two ranks. The texts with the highest averages go to a person.
 
 # %% tags=["hide-cell", "parameters"]
 dataset = "paradetox"  # for the slider
@@ -32,6 +32,8 @@ from huq_utils.chapters.like_for_like import plot_main_result
 from huq_utils.chapters.notebook import claim, say, show, slider
 from huq_utils.chapters.welcome import plot_sentences
 from huq_utils.experiments import compare_sets, load_experiments
+from huq_utils.experiments.bias_study import load_bias_study
+from huq_utils.experiments.claims.bias import judge_bias
 from huq_utils.plots import plot_errors_caught, use_book_style
 
 use_book_style()
@@ -41,26 +43,24 @@ show(
     "corner at the upper right holds those that HUQ sends to a person.",
     caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. Suppose
     that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
-    corner. SR alone would pick those above the dashed line. The six large marks are
-    example sentences, which we chose to show the idea. Each has its label in brackets. A cross
-    marks a sentence that our BERT classifier gets wrong, and a circle marks one that it gets right.
-    (A separate language model wrote and labelled these examples.)""",
+    corner. SR alone would pick those above the dashed line. We chose six example sentences to show
+    the idea. The word in brackets is the correct label. A black circle means that our BERT
+    classifier got the sentence right, and a cross means that it got the sentence wrong.""",
 )
 
 # %% [markdown]
-# Being unfamiliar is not always enough to get a text reviewed. The German sentence ("Does anyone
-# know if the train also runs on Sunday?") is very unfamiliar to this English model. But the model
-# does not hesitate over it, so HUQ gives other texts priority.
+# The German sentence asks whether the train also runs on Sunday. It is very unfamiliar to this
+# English model. But the model is confident about it, so HUQ does not send it to review.
 #
-# This book builds HUQ from its equations, and tests it on models that we trained ourselves. It is
-# an independent companion to the paper, and not the authors' work.
+# This book builds HUQ from its equations, and tests it on models that we trained ourselves. We are
+# independent of the paper's authors.
 #
 # ## What we found
 #
-# A text is *accepted* if its prediction stands without review. The risk-coverage curve plots the
-# error rate among the accepted texts against the number accepted. We judge a score by the area
-# under this curve, **AUC-RC**. It is low when the model's errors are among the first texts sent to
-# review, so lower is better. **HUQ-MD** is the paper's name for HUQ with the two scores above.
+# We judge each score by its **AUC-RC**, the area under the risk-coverage curve. This curve shows
+# the error rate among the texts that are not reviewed, for every possible amount of review. A lower
+# AUC-RC means that the score finds the model's errors sooner. The paper calls the combination
+# of SR and MD **HUQ-MD**.
 
 # %% State the findings tags=["hide-input"]
 models = paper_sets.sets_by_model("paper-bert", profile, records=records)
@@ -71,22 +71,19 @@ if shipped:
     pooled, others, missed = bert.mean, bert.without("ParaDetox").mean, bert["ImplicitHate"]
     published = paper_sets.published_changes(sets, "HUQ-MD", "SR")["ImplicitHate"]
     say(f"""
-        1. **With BERT, trained as in the paper, HUQ improves on the softmax baseline on average.**
-           Over six data sets it lowers AUC-RC by {-pooled.estimate:.0%}. The 95% confidence
-           interval for that reduction runs from {-pooled.high:.1%} to {-pooled.low:.0%}.
-        2. **The evidence is thin.** We trained only two or three models for each data set, and the
-           improvement is statistically clear on only one data set, SST-5, which is about sentiment.
-           More than half of the average comes from the ParaDetox data set. Without ParaDetox the
-           reduction is {-others.estimate:.1%}, and it could be due to chance.
-        3. **On one data set we did not find the published improvement.** On ImplicitHate, the paper
-           reports that HUQ lowers AUC-RC by {-published:.1%}. We find no improvement. The published
-           value lies at the edge of our interval, so we cannot quite rule it out. (On the Twitter
-           data set, neither we nor the paper find an improvement.)
-        4. **With a smaller, briefly trained model (MiniLM), we find no clear improvement.** We ran
-           it on the same six data sets and on two more. Averaged over all eight, HUQ lowers AUC-RC
-           by only {-minilm.mean.estimate:.1%}, which could be due to chance.
-        5. **With a stronger model (RoBERTa), we find no clear improvement either.** We ran it on
-           only two data sets, ToxiGen and SST-5.
+        1. **With BERT, HUQ-MD is better than the softmax baseline on average.** We repeated the
+           paper's experiments on six data sets. On average, HUQ-MD lowers AUC-RC by
+           {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
+           {-pooled.low:.0%}).
+        2. **The evidence is thin.** We trained BERT only two or three times on each data set. The
+           improvement is statistically significant on only one data set, SST-5. Much of the average
+           improvement comes from another data set, ParaDetox. Without ParaDetox, the average
+           improvement is {-others.estimate:.1%}, which could be due to chance.
+        3. **On the ImplicitHate data set we did not find the published improvement.** The paper
+           reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement.
+           However, our result is not precise enough to show that the paper is wrong.
+        4. **With two other models, we find no significant improvement.** We tested a small model,
+           MiniLM, on eight data sets. We also tested a stronger model, RoBERTa, on two data sets.
     """)
     roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
     claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
@@ -96,7 +93,7 @@ if shipped:
     claim(others.high > 0 > others.estimate > pooled.estimate / 2, "ParaDetox gives over half.")
     claim(0 < missed.estimate < 0.01, "HUQ and SR are level on ImplicitHate.")
     claim(abs(missed.low - published) < 0.005, "The published change is at the interval's edge.")
-    claim(len(minilm) == 8 and minilm.mean.estimate < 0 < minilm.mean.high, "MiniLM is unclear.")
+    claim(len(minilm) == 8 and minilm.mean.verdict == "inconclusive", "MiniLM is unclear.")
 else:
     say(paper_sets.OTHER_RECORDS)
 
@@ -105,11 +102,11 @@ show(
     plot_main_result(sets),
     alt="HUQ-MD's change in AUC-RC against SR, for each data set and pooled. Most estimates lie "
     "left of zero and near the published ones, but most intervals include zero.",
-    caption=f"""The results for {next(iter(models))}. Left of zero, HUQ is better than the baseline.
-    A dot is our estimate, and its line is the 95% interval. The dot is filled if that interval
-    excludes zero. Each small black mark shows one training run, which we call a *seed*. An
-    arrowhead marks a line that runs beyond the axis. The *pooled* row is the average over the data
-    sets.""",
+    caption=f"""The results for {next(iter(models))}. Left of zero, HUQ-MD is better than the
+    baseline. A circle is our estimate, and the line through it is a 95% confidence interval. The
+    circle is filled if the change is statistically significant. Each black tick is one training
+    run, called a *seed*. An arrowhead means that the interval continues beyond the plot. The
+    *pooled* row is the average over the data sets.""",
 )
 
 # %% [markdown]
@@ -120,8 +117,8 @@ show(
 #
 # ## What the improvement means for a moderator
 #
-# Move the slider to choose how many texts people can check, and see how many of the model's errors
-# they would find.
+# The next figure shows one data set. Move the slider to choose how many texts people can check, and
+# see how many of the model's errors they would find.
 
 # %% Draw the errors caught tags=["hide-input"]
 runs = paper_sets.experiment_to_show(models, dataset)
@@ -150,11 +147,11 @@ slider(
 )
 if shipped and dataset == "paradetox":
     say("""
-        This figure shows ParaDetox, where HUQ's estimated improvement is largest. If people check
-        only 10% of the texts, SR and HUQ-MD find about the same number of errors. The difference
-        appears when people try to catch almost every error. The reason is that the model makes a
-        few of its errors with high confidence. SR sends those errors to review last, and HUQ-MD
-        finds them sooner. On this data set, MD alone does about as well as HUQ-MD.
+        This figure shows ParaDetox, the data set on which HUQ helps most. If people check only 10%
+        of the texts, SR and HUQ-MD find about the same number of errors. HUQ-MD pulls ahead when
+        people try to catch almost every error. This is because the model is very confident about a
+        few of its errors, so SR sends them to review last. On this data set, MD alone does about as
+        well as HUQ-MD.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
@@ -162,9 +159,32 @@ if shipped and dataset == "paradetox":
     claim(all(abs(s["MD"] - s["HUQ-MD"]) < 0.03 for s in caught.values()), "MD does as well.")
 
 # %% [markdown]
+# ## Is the classifier fair?
+#
+# The book also tests a second paper (Khan, 2023), which is about *identity bias*. A toxicity
+# classifier has this bias if it tends to flag harmless comments that mention a certain group of
+# people. The paper reports that BERT is less biased than a logistic regression.
+
+# %% State the finding on bias tags=["hide-input"]
+if shipped:
+    study = load_bias_study("hatexplain")
+    network, linear = study.report("BERT"), study.report("Regression")
+    jewish = [report.by_group["fpr"]["Jewish"] for report in (network, linear)]
+    say(f"""
+        **We find that both models are biased.** We could not get the paper's data, so we used
+        HateXplain, a data set of social media posts. BERT wrongly flags {network.overall_fpr:.0%}
+        of all harmless posts, but {jewish[0]:.0%} of the harmless posts about Jewish people. The
+        regression behaves in much the same way. BERT does score better on the paper's own measure.
+        However, a more accurate model gets a better score even if it is no fairer.
+    """)
+    claim(min(jewish) > 2 * max(network.overall_fpr, linear.overall_fpr), "Both are biased.")
+    claim(np.ptp(jewish) < 0.05, "The two models flag about as many of these posts.")
+    claim(judge_bias(study)["bert_fairer"].verdict == "held", "BERT has the better final score.")
+
+# %% [markdown]
 # > **Content warning.** The data sets behind these results contain abusive and hateful language.
-# > None of their text appears in the book. Its examples are mild sentences that a language model
-# > wrote and labelled.
+# > None of their text appears in the book. The book's examples, including the six sentences above,
+# > are mild ones that a language model wrote and labelled.
 #
 # ## Routes through the book
 #
@@ -175,14 +195,14 @@ if shipped and dataset == "paradetox":
 # - **To see the evidence**, read [our BERT results beside the paper's](like_for_like.ipynb),
 #   [the overall comparison](comparison.ipynb) and [the limitations](limitations.ipynb).
 #   [The scorecard](scorecard.ipynb) lists each published claim with our verdict.
-# - **To study identity bias**, the subject of a second paper (Khan, 2023), read
-#   [the metrics](bias_metrics.ipynb), [models compared on real posts](bias_models.ipynb) and
+# - **To study identity bias**, read [the metrics](bias_metrics.ipynb),
+#   [models compared on real posts](bias_models.ipynb) and
 #   [who gets sent to review](bias_review.ipynb).
 # - **To choose which of your own texts to review**, read [your own data](own_data.ipynb) and
 #   [the guarantee](guarantee.ipynb) behind it.
-# - **To repeat the training**, see [running it](../book/running.md), then
-#   [fine-tuning](fine_tuning.ipynb).
+# - **To repeat the training**, follow [the set-up instructions](../book/running.md), and then read
+#   [the chapter on fine-tuning](fine_tuning.ipynb).
 #
 # You need to know what a softmax is, and to read a little NumPy. Every chapter is a notebook that
-# computes the numbers in its text. If a conclusion no longer agrees with its numbers, the book
-# fails to build.
+# computes the numbers in its text. The notebooks also check their main conclusions against those
+# numbers, and the book fails to build if a check fails.

@@ -82,26 +82,23 @@ def test_the_readmes_findings_follow_from_the_records():
     text = " ".join(README.split())
     assert f"by {-bert.mean.estimate:.0%} on average over six data sets" in text
     assert f"Without ParaDetox the pooled change is {bert.without('ParaDetox').mean:+.1%}" in text
-    assert f"Its pooled change over eight data sets is {minilm.mean:+.1%}" in text
+    assert f"on eight data sets. Its pooled change is {minilm.mean:+.1%}" in text
     over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
-    assert f"is {-over_md.estimate:.1%} lower than MD's, and that difference is clear" in text
+    assert f"its AUC-RC is {-over_md.estimate:.1%} lower than MD's" in text
     assert over_md.verdict == "held"
-    assert f"is {1 + bert.mean.estimate:.2f}, which is a change of {bert.mean.estimate:.0%}" in text
-    assert f"rests on all {sum(map(len, models['BERT'].values()))} seeds" in text
+    assert f"uses all {sum(map(len, models['BERT'].values()))} seeds together" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
     robertas = load_experiments("roberta")
     assert list(robertas) == ["ToxiGen", "SST-5"]
-    for title, roberta in robertas.items():
-        assert roberta.compare("HUQ-MD", "SR").verdict == "inconclusive"
-        assert roberta.summary()["mean"]["SR"] < models["BERT"][title].summary()["mean"]["HUQ-MD"]
+    assert {runs.compare("HUQ-MD", "SR").verdict for runs in robertas.values()} == {"inconclusive"}
 
 
 def test_the_readmes_bias_findings_follow_from_the_records():
     study = load_bias_study("hatexplain")
     claims = judge_bias(study)
     text = " ".join(README.split())
-    assert "the claim holds" in text
+    assert "BERT does better on the paper's own measure" in text
     assert claims["bert_fairer"].verdict == "held"
     assert claims["class_weights"].verdict == "inconclusive"
     bert, linear = study.report("BERT"), study.report("Regression")
