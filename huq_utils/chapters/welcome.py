@@ -33,12 +33,10 @@ def plot_sentences(record: Record, review: float) -> Axes:
     ax = plt.subplots(figsize=(5.4, 4.6))[1]
     x, y = np.meshgrid([-3, 103], [-3, 103])
     ax.contourf(x, y, (1 - alpha) * x + alpha * y, [cut, np.inf], colors=colour, alpha=0.18)
-    ax.set_title("shaded: HUQ sends to a person", loc="right", color=colour, weight="bold")
+    ax.set_title("HUQ picks the shaded corner", loc="right", color=colour, weight="bold")
     ax.scatter(test[0], test[1], s=4, color="#999999", alpha=0.5, linewidths=0)
     ax.axhline(100 * (1 - review), color=COLOURS["SR"], linestyle="--", linewidth=1.5)
-    ax.text(
-        0, 100 * (1 - review) + 1.5, "above the line: SR's choice", color="#8A5F00", fontsize=10
-    )
+    ax.text(0, 100 * (1 - review) + 1.5, "SR picks texts above this line", color="#8A5F00", size=10)
 
     sample = load_probe("sample").set_index("row_id")
     rows, wrong = record.table("sample")["row_id"].tolist(), record.errors("sample")

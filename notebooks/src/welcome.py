@@ -15,7 +15,7 @@
 #
 # *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) combines the two scores.
 # It ranks the texts twice, once by SR and once by MD. In its simplest form, it then takes a
-# weighted average of each text's two ranks. The texts with the highest averages go to a person.
+# weighted average of each text's two ranks. The most uncertain texts then go to a person.
 
 # %% tags=["hide-cell", "parameters"]
 dataset = "paradetox"  # for the slider
@@ -43,12 +43,16 @@ show(
     "corner at the upper right holds those that HUQ sends to a person.",
     caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. Suppose
     that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
-    corner. SR alone would pick those above the dashed line. We chose six example sentences to show
-    the idea. The word in brackets is the correct label. A black circle means that our BERT
-    classifier got the sentence right, and a cross means that it got the sentence wrong.""",
+    corner. SR alone would pick those above the dashed line. To show the idea, we added six example
+    sentences, with their labels in brackets. A black circle marks a sentence that our BERT
+    classifier gets right, and a cross marks one that it gets wrong. A language model wrote and
+    labelled the six examples.""",
 )
 
 # %% [markdown]
+# The classifier misses the insult in "Even you should be able to follow this one." SR alone would
+# not send that sentence to review. HUQ does, because the sentence is also unfamiliar.
+#
 # The German sentence asks whether the train also runs on Sunday. It is very unfamiliar to this
 # English model. But the model is confident about it, so HUQ does not send it to review.
 #
@@ -57,10 +61,12 @@ show(
 #
 # ## What we found
 #
-# We judge each score by its **AUC-RC**, the area under the risk-coverage curve. This curve shows
-# the error rate among the texts that are not reviewed, for every possible amount of review. A lower
-# AUC-RC means that the score finds the model's errors sooner. The paper calls the combination
-# of SR and MD **HUQ-MD**.
+# We judge each score by its **AUC-RC**, the area under the risk-coverage curve. To compute it, we
+# send the texts to review one at a time, starting with the most uncertain. At each step we measure
+# the error rate among the remaining texts. AUC-RC is the sum of these error rates, so lower is
+# better.
+#
+# In the results, we follow the paper and write **HUQ-MD** for the method described above.
 
 # %% State the findings tags=["hide-input"]
 models = paper_sets.sets_by_model("paper-bert", profile, records=records)
@@ -69,6 +75,7 @@ shipped = not records and profile == "laptop"
 if shipped:
     bert, minilm = (compare_sets(models[name], "HUQ-MD", "SR") for name in ("BERT", "MiniLM"))
     pooled, others, missed = bert.mean, bert.without("ParaDetox").mean, bert["ImplicitHate"]
+    over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
     published = paper_sets.published_changes(sets, "HUQ-MD", "SR")["ImplicitHate"]
     say(f"""
         1. **With BERT, HUQ-MD is better than the softmax baseline on average.** We repeated the
@@ -76,13 +83,16 @@ if shipped:
            {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
            {-pooled.low:.0%}).
         2. **The evidence is thin.** We trained BERT only two or three times on each data set. The
-           improvement is statistically significant on only one data set, SST-5. Much of the average
-           improvement comes from another data set, ParaDetox. Without ParaDetox, the average
-           improvement is {-others.estimate:.1%}, which could be due to chance.
+           improvement is statistically significant on only one data set, SST-5. The improvement is
+           largest on the ParaDetox data set, but there it varies a lot between training runs.
+           Without ParaDetox, the average improvement is {-others.estimate:.1%}, which could be due
+           to chance.
         3. **On the ImplicitHate data set we did not find the published improvement.** The paper
            reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement.
            However, our result is not precise enough to show that the paper is wrong.
-        4. **With two other models, we find no significant improvement.** We tested a small model,
+        4. **MD alone is almost as good as HUQ-MD.** On average, HUQ-MD's AUC-RC is only
+           {-over_md.estimate:.1%} lower than MD's.
+        5. **With two other models, we find no significant improvement.** We tested a small model,
            MiniLM, on eight data sets. We also tested a stronger model, RoBERTa, on two data sets.
     """)
     roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
@@ -93,6 +103,7 @@ if shipped:
     claim(others.high > 0 > others.estimate > pooled.estimate / 2, "ParaDetox gives over half.")
     claim(0 < missed.estimate < 0.01, "HUQ and SR are level on ImplicitHate.")
     claim(abs(missed.low - published) < 0.005, "The published change is at the interval's edge.")
+    claim(pooled.estimate / 2 < over_md.estimate < 0, "MD alone gives most of the improvement.")
     claim(len(minilm) == 8 and minilm.mean.verdict == "inconclusive", "MiniLM is unclear.")
 else:
     say(paper_sets.OTHER_RECORDS)
@@ -105,8 +116,8 @@ show(
     caption=f"""The results for {next(iter(models))}. Left of zero, HUQ-MD is better than the
     baseline. A circle is our estimate, and the line through it is a 95% confidence interval. The
     circle is filled if the change is statistically significant. Each black tick is one training
-    run, called a *seed*. An arrowhead means that the interval continues beyond the plot. The
-    *pooled* row is the average over the data sets.""",
+    run, called a *seed*. A diamond is the paper's result. An arrowhead means that the interval
+    continues beyond the plot. The *pooled* row is the average over the data sets.""",
 )
 
 # %% [markdown]
@@ -133,10 +144,11 @@ for budget in sorted({0.02, 0.05, 0.1, 0.2, 0.3, 0.5, review}):
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.axvline(budget, color="black", linewidth=0.8)
     frames[key := f"{100 * budget:g}%"] = ax.figure
-    captions[key] = f"""If people check {key} of the texts, chosen by HUQ-MD, they find
-        **{share["HUQ-MD"]:.0%} of the model's errors**. With SR alone they find {share["SR"]:.0%},
-        and with MD alone {share["MD"]:.0%}. The vertical axis is stretched near 100%.
-        {runs.describe()}."""
+    captions[key] = f"""The curves show {runs.family} on the {len(runs[0].table()):,} test texts of
+        {runs.title}, averaged over {len(runs)} seed{"s" * (len(runs) > 1)}. If people check {key}
+        of the texts, chosen by HUQ-MD, they find **{share["HUQ-MD"]:.0%} of the model's errors**.
+        With SR alone they find {share["SR"]:.0%}, and with MD alone {share["MD"]:.0%}. The vertical
+        axis is stretched near 100%."""
 slider(
     frames,
     label="Texts that people can check",
@@ -147,11 +159,10 @@ slider(
 )
 if shipped and dataset == "paradetox":
     say("""
-        This figure shows ParaDetox, the data set on which HUQ helps most. If people check only 10%
-        of the texts, SR and HUQ-MD find about the same number of errors. HUQ-MD pulls ahead when
-        people try to catch almost every error. This is because the model is very confident about a
-        few of its errors, so SR sends them to review last. On this data set, MD alone does about as
-        well as HUQ-MD.
+        ParaDetox is the data set on which we measured the largest improvement. If people check only
+        10% of the texts, SR and HUQ-MD find about the same number of errors. HUQ-MD pulls ahead
+        when people try to catch almost every error. The model makes a few errors with high
+        confidence, and SR sends these to review last. MD and HUQ-MD find them sooner.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
@@ -174,8 +185,9 @@ if shipped:
         **We find that both models are biased.** We could not get the paper's data, so we used
         HateXplain, a data set of social media posts. BERT wrongly flags {network.overall_fpr:.0%}
         of all harmless posts, but {jewish[0]:.0%} of the harmless posts about Jewish people. The
-        regression behaves in much the same way. BERT does score better on the paper's own measure.
-        However, a more accurate model gets a better score even if it is no fairer.
+        regression behaves in much the same way. BERT does get a better result on the paper's own
+        measure. But that measure mixes fairness with accuracy, so BERT may win just by being more
+        accurate.
     """)
     claim(min(jewish) > 2 * max(network.overall_fpr, linear.overall_fpr), "Both are biased.")
     claim(np.ptp(jewish) < 0.05, "The two models flag about as many of these posts.")
@@ -183,26 +195,27 @@ if shipped:
 
 # %% [markdown]
 # > **Content warning.** The data sets behind these results contain abusive and hateful language.
-# > None of their text appears in the book. The book's examples, including the six sentences above,
-# > are mild ones that a language model wrote and labelled.
+# > None of their text appears in the book. The book's examples are mild sentences that a language
+# > model wrote and labelled.
 #
 # ## Routes through the book
 #
 # - **To learn the method**, in about 90 minutes, read
 #   [selective classification](selective_classification.ipynb),
 #   [the two uncertainties](aleatoric_epistemic.ipynb), [HUQ step by step](huq_step_by_step.ipynb)
-#   and [two moons](two_moons.ipynb).
+#   and [a toy example in two dimensions](two_moons.ipynb).
 # - **To see the evidence**, read [our BERT results beside the paper's](like_for_like.ipynb),
 #   [the overall comparison](comparison.ipynb) and [the limitations](limitations.ipynb).
 #   [The scorecard](scorecard.ipynb) lists each published claim with our verdict.
 # - **To study identity bias**, read [the metrics](bias_metrics.ipynb),
 #   [models compared on real posts](bias_models.ipynb) and
 #   [who gets sent to review](bias_review.ipynb).
-# - **To choose which of your own texts to review**, read [your own data](own_data.ipynb) and
-#   [the guarantee](guarantee.ipynb) behind it.
+# - **To choose which of your own texts to review**, read the chapter
+#   [*Your own data*](own_data.ipynb). Another chapter shows how to
+#   [put a statistical limit on the error rate](guarantee.ipynb).
 # - **To repeat the training**, follow [the set-up instructions](../book/running.md), and then read
 #   [the chapter on fine-tuning](fine_tuning.ipynb).
 #
-# You need to know what a softmax is, and to read a little NumPy. Every chapter is a notebook that
-# computes the numbers in its text. The notebooks also check their main conclusions against those
-# numbers, and the book fails to build if a check fails.
+# We assume that you know what a softmax is, and that you can read simple NumPy code. Every chapter
+# is a notebook that computes the numbers in its text. The notebooks also check their main
+# conclusions against those numbers, and the book fails to build if a check fails.
