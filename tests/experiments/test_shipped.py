@@ -86,7 +86,7 @@ def test_the_readmes_findings_follow_from_the_records():
     over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
     assert f"its AUC-RC is {-over_md.estimate:.1%} lower than MD's" in text
     assert over_md.verdict == "held"
-    assert f"uses all {sum(map(len, models['BERT'].values()))} seeds together" in text
+    assert f"uses all {sum(map(len, models['BERT'].values()))} seeds, so" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
     robertas = load_experiments("roberta")
@@ -102,7 +102,7 @@ def test_the_readmes_bias_findings_follow_from_the_records():
     assert claims["bert_fairer"].verdict == "held"
     assert claims["class_weights"].verdict == "inconclusive"
     bert, linear = study.report("BERT"), study.report("Regression")
-    assert f"{bert.final_score:.2f}, and the regression scores {linear.final_score:.2f}" in text
+    assert f"{bert.final_score:.2f} and the regression scores {linear.final_score:.2f}" in text
     berts, linears = (report.by_group["fpr"]["Jewish"] for report in (bert, linear))
     assert f"{bert.overall_fpr:.0%} of all harmless posts, but {berts:.0%} of the" in text
     assert f"{linear.overall_fpr:.0%} of all harmless posts, and {linears:.0%} of those" in text
