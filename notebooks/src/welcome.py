@@ -44,14 +44,15 @@ show(
     caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. Suppose
     that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
     corner. SR alone would pick those above the dashed line. To show the idea, we added six example
-    sentences, with their labels in brackets. A black circle marks a sentence that our BERT
+    sentences, with their true labels in brackets. A black circle marks a sentence that our BERT
     classifier gets right, and a cross marks one that it gets wrong. A language model wrote and
     labelled the six examples.""",
 )
 
 # %% [markdown]
-# The classifier misses the insult in "Even you should be able to follow this one." SR alone would
-# not send that sentence to review. HUQ does, because the sentence is also unfamiliar.
+# The classifier misses the insult in "Even you should be able to follow this one." The sentence is
+# fairly ambiguous, but not enough for SR alone to pick it. It is also very unfamiliar, so HUQ sends
+# it to review.
 #
 # The German sentence asks whether the train also runs on Sunday. It is very unfamiliar to this
 # English model. But the model is confident about it, so HUQ does not send it to review.
@@ -65,8 +66,7 @@ show(
 # send the texts to review one at a time, starting with the most uncertain. At each step we measure
 # the error rate among the remaining texts. AUC-RC is the sum of these error rates, so lower is
 # better.
-#
-# In the results, we follow the paper and write **HUQ-MD** for the method described above.
+# Below, we call the method **HUQ-MD**, which is its full name in the paper.
 
 # %% State the findings tags=["hide-input"]
 models = paper_sets.sets_by_model("paper-bert", profile, records=records)
@@ -82,11 +82,11 @@ if shipped:
            paper's experiments on six data sets. On average, HUQ-MD lowers AUC-RC by
            {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
            {-pooled.low:.0%}).
-        2. **The evidence is thin.** We trained BERT only two or three times on each data set. The
-           improvement is statistically significant on only one data set, SST-5. The improvement is
-           largest on the ParaDetox data set, but there it varies a lot between training runs.
-           Without ParaDetox, the average improvement is {-others.estimate:.1%}, which could be due
-           to chance.
+        2. **The evidence is thin.** We trained BERT only two or three times on each data set. Of
+           the six data sets, only SST-5 (film reviews) shows a statistically significant
+           improvement. The improvement is largest on ParaDetox (toxic comments), but there it
+           varies a lot between training runs. Without ParaDetox, the average improvement is
+           {-others.estimate:.1%}, which could be due to chance.
         3. **On the ImplicitHate data set we did not find the published improvement.** The paper
            reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement.
            However, our result is not precise enough to show that the paper is wrong.
@@ -123,13 +123,13 @@ show(
 # %% [markdown]
 # Later chapters give [these results in full](like_for_like.ipynb), and ask
 # [why the improvement varies so much](when_it_helps.ipynb). We also test
-# [other uncertainty scores](better_scores.ipynb). Some of them do better than HUQ, but need more
-# than one model.
+# [other uncertainty scores](better_scores.ipynb). Some of them do better than HUQ-MD, but need
+# more than one model.
 #
 # ## What the improvement means for a moderator
 #
-# The next figure shows one data set. Move the slider to choose how many texts people can check, and
-# see how many of the model's errors they would find.
+# The next figure shows a single data set. Move the slider to choose how many texts people can
+# check, and see how many of the model's errors they would find.
 
 # %% Draw the errors caught tags=["hide-input"]
 runs = paper_sets.experiment_to_show(models, dataset)
@@ -159,10 +159,10 @@ slider(
 )
 if shipped and dataset == "paradetox":
     say("""
-        ParaDetox is the data set on which we measured the largest improvement. If people check only
-        10% of the texts, SR and HUQ-MD find about the same number of errors. HUQ-MD pulls ahead
-        when people try to catch almost every error. The model makes a few errors with high
-        confidence, and SR sends these to review last. MD and HUQ-MD find them sooner.
+        Of the six data sets, ParaDetox is the one where HUQ-MD helps most. If people check only 10%
+        of the texts, SR and HUQ-MD find about the same number of errors. HUQ-MD pulls ahead when
+        people try to catch almost every error. The model makes a few errors with high confidence,
+        and SR sends these to review last. MD and HUQ-MD find them sooner.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")

@@ -333,6 +333,13 @@ def test_the_first_pages_caption_follows_its_slider(tab):
         expect(figure.locator("p:visible")).to_contain_text(figure.locator("output").inner_text())
 
 
+def test_the_paragraph_after_a_sliders_captions_is_ordinary_text(tab):
+    tab.goto("notebooks/welcome.html")
+    after = tab.locator(".text_html:has([data-value] > p) + p")
+    prose = tab.locator("h2 + p").first
+    expect(after).to_have_css("font-size", prose.evaluate("p => getComputedStyle(p).fontSize"))
+
+
 @pytest.mark.parametrize("name", WITH_FRAMES)
 def test_a_slider_moves_its_figure(tab, name):
     tab.goto(f"notebooks/{name}.html")
