@@ -15,7 +15,8 @@
 #
 # *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) combines the two scores.
 # It ranks the texts twice, once by SR and once by MD. In its simplest form, it then takes a
-# weighted average of each text's two ranks. The most uncertain texts then go to a person.
+# weighted average of each text's two ranks. The most uncertain texts then go to a person. The paper
+# tries several ways to measure unfamiliarity. The version of HUQ that uses MD is called **HUQ-MD**.
 
 # %% tags=["hide-cell", "parameters"]
 dataset = "paradetox"  # for the slider
@@ -66,7 +67,6 @@ show(
 # send the texts to review one at a time, starting with the most uncertain. At each step we measure
 # the error rate among the remaining texts. AUC-RC is the sum of these error rates, so lower is
 # better.
-# Below, we call the method **HUQ-MD**, which is its full name in the paper.
 
 # %% State the findings tags=["hide-input"]
 models = paper_sets.sets_by_model("paper-bert", profile, records=records)
@@ -92,8 +92,9 @@ if shipped:
            However, our result is not precise enough to show that the paper is wrong.
         4. **MD alone is almost as good as HUQ-MD.** On average, HUQ-MD's AUC-RC is only
            {-over_md.estimate:.1%} lower than MD's.
-        5. **With two other models, we find no significant improvement.** We tested a small model,
-           MiniLM, on eight data sets. We also tested a stronger model, RoBERTa, on two data sets.
+        5. **When we replace BERT with another model, we find no significant improvement.** We
+           tested a small model, MiniLM, on eight data sets. We also tested a stronger model,
+           RoBERTa, on two data sets.
     """)
     roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
     claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
