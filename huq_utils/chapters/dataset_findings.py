@@ -39,21 +39,22 @@ def _paradetox(models: Models) -> Finding:
 
 def _toxigen(models: Models) -> Finding:
     bert = models["BERT"]
-    gain, with_ddu = _change(bert, "HUQ-MD"), _change(bert, "HUQ-DDU")
+    gain, md = _change(bert, "HUQ-MD"), _change(bert, "MD")
     small, roberta = _change(models["MiniLM"], "HUQ-MD"), _change(models["RoBERTa"], "HUQ-MD")
     text = f"""
         **With BERT, HUQ-MD improves slightly on SR in every seed, by about as much as in the
         paper.** Its AUC-RC changes by {gain:+.1%}, and the paper reports {_published(bert):+.1%}.
-        The interval narrowly includes zero, and HUQ-DDU's narrowly excludes it
-        ({with_ddu:+.1%}), so the evidence is weak for both. With MiniLM, HUQ-MD hardly differs
-        from SR ({small:+.1%}). With RoBERTa, which the paper did not use, we find no improvement
-        ({roberta:+.1%}).
+        The interval excludes zero, so the published improvement replicates. MD alone shows no gain
+        over SR here ({md:+.1%}).
+
+        With MiniLM, HUQ-MD hardly differs from SR ({small:+.1%}). With RoBERTa, which the paper did
+        not use, we find no improvement ({roberta:+.1%}).
     """
     return text, (
         _in_every_seed(gain)
         and roberta.low < 0 < roberta.estimate
         and abs(gain.estimate - _published(bert)) < 0.02
-        and -0.01 < with_ddu.high < 0 < gain.high < 0.01
+        and gain.high < 0 < md.estimate
         and abs(small.estimate) < 0.01
     )
 

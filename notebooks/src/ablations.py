@@ -122,12 +122,13 @@ if shipped:
     say("""
         **With BERT, the tuned α improves on both ends when the sets are pooled.** That shows that
         tuning α for each set is better than always using one score. It does not show that a mix is
-        better than the better score of each set: no single set is clear. With MiniLM the tuned α
-        improves on α = 0 only.
+        better than the better score of each set, because no single set is clear against both ends.
+        With MiniLM the tuned α improves on α = 0 only.
     """)
     clear = {m: [c.mean.verdict == "held" for c in ends[m].values()] for m in models}
     claim(clear == {"BERT": [True, True], "MiniLM": [True, False]}, "BERT beats both ends.")
-    claim(not any(c.better for c in ends["BERT"].values()), "With BERT no single set is clear.")
+    over_md, over_sr = ends["BERT"].values()
+    claim(not {*over_md.better} & {*over_sr.better}, "With BERT no set is clear against both ends.")
 
 # %% [markdown]
 # ### Does validation find the best α?

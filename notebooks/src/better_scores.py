@@ -118,12 +118,12 @@ if shipped:
         is trained without the validation rows.) We then froze the formula. In five new runs on
         HateXplain, the change is {confirmed:+.1%}. That is clear, but smaller than in any pilot.
         With RoBERTa on SST-5 all three seeds improve, but the change of {sst5:+.1%} is not clear.
-        With RoBERTa on ToxiGen the change is {toxigen.estimate:+.1%}, from two seeds that disagree.
-        All the new runs have only three epochs to average over.
+        With RoBERTa on ToxiGen it is worse than HUQ-MD in two of the three seeds, and the change is
+        {toxigen:+.1%}. All the new runs have only three epochs to average over.
     """)
-    claim(sorted(map(len, later.values())) == [2, 3, 5], "Ten later runs are done.")
+    claim(sorted(map(len, later.values())) == [3, 3, 5], "Eleven later runs are done.")
     claim(sst5.by_seed[0].max() < 0 < sst5.high, "On SST-5 every seed gains, but not clearly.")
-    claim(np.prod(toxigen.by_seed[0]) < 0, "On ToxiGen the two seeds disagree.")
+    claim((toxigen.by_seed[0] > 0).sum() == 2 and toxigen.low < 0, "On ToxiGen two seeds lose.")
     claim(confirmed.verdict == "held", "It clearly improves on HUQ-MD on HateXplain.")
     claim(all(over_huq[name].estimate < confirmed.estimate for name in pilots), "Pilots gain more.")
 

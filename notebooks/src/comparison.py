@@ -141,12 +141,14 @@ if shipped:
     gains = [-changes.mean.estimate for changes in bert]
     say(f"""
         **With BERT, each hybrid clearly improves on SR when the sets are pooled**, by
-        {min(gains):.0%} to {max(gains):.0%}. Each is clear on just one set by itself, and that set
-        is a different one for each hybrid. All three owe most to ParaDetox. **With MiniLM, no
-        pooled change is clear.** The only clear improvement there is HUQ-DDU's on 20 Newsgroups.
+        {min(gains):.0%} to {max(gains):.0%}. All three are clear on ToxiGen by itself, where we
+        have the most seeds. HUQ-MD is also clear on SST-5, and HUQ-RDE on ParaDetox. Each pooled
+        improvement owes most to ParaDetox. **With MiniLM, no pooled change is clear.** The only
+        clear improvement there is HUQ-DDU's on 20 Newsgroups.
     """)
     claim(all(changes.mean.verdict == "held" for changes in bert), "With BERT, each improves.")
-    claim(len({c.better[0] for c in bert if len(c.better) == 1}) == 3, "Each wins on another set.")
+    wins = [["ToxiGen", "SST-5"], ["ToxiGen"], ["ParaDetox", "ToxiGen"]]
+    claim([c.better for c in bert] == wins, "Each is clear on ToxiGen, and two on a second set.")
     claim({min(c, key=lambda t: c[t].estimate) for c in bert} == {"ParaDetox"}, "ParaDetox leads.")
     claim(all(changes.mean.high > 0 for changes in minilm), "With MiniLM, none is clear.")
     claim([c.better for c in minilm] == [[], ["20 Newsgroups"], []], "MiniLM has one clear win.")
@@ -370,15 +372,21 @@ if shipped:
         softmax, at {ours["ToxiGen"]["MD"]:.0f} and {ours["SST-5"]["MD"]:.0f}, so HUQ-MD has little
         to gain from it.
 
-        SST-5 is the one data set on which HUQ-MD clearly helps BERT, and that improvement does not
-        carry over to RoBERTa. We cannot say that the encoder is the cause. On SST-5, RoBERTa trains
-        for {robertas["SST-5"].epochs} epochs and BERT for {models["BERT"]["SST-5"].epochs}, so the
+        HUQ-MD clearly helps BERT on both of these data sets. On SST-5 that improvement does not
+        carry over to RoBERTa. On ToxiGen we see none either, but our interval is too wide to rule
+        out one as small as BERT's.
+
+        We cannot say that the encoder is the cause. On SST-5, RoBERTa trains for
+        {robertas["SST-5"].epochs} epochs and BERT for {models["BERT"]["SST-5"].epochs}, so the
         length of training could also explain the difference.
     """)
     claim(not any(one.better for one in changes.values()), "No hybrid is clearly better here.")
     claim(all(ours.loc["SR"] < best), "RoBERTa's softmax is ahead of every score of BERT.")
     claim(all(ours.loc["MD"] > ours.loc["SR"]), "RoBERTa's MD is weak.")
-    claim(over_sr["BERT"]["HUQ-MD"].better == ["SST-5"], "It helps BERT there.")
+    with_bert = over_sr["BERT"]["HUQ-MD"]
+    claim(with_bert.better == list(robertas), "It helps BERT on both sets.")
+    unsure = [t for t in robertas if changes["HUQ-MD"][f"{t}, RoBERTa"].low < with_bert[t].estimate]
+    claim(unsure == ["ToxiGen"], "Only on ToxiGen could RoBERTa gain as much as BERT.")
 say(describe_missing(records, "roberta"))
 
 # %% [markdown]

@@ -4,10 +4,10 @@
 # **With the paper's own model and recipe, does HUQ improve on the softmax baseline as published?**
 #
 # **On average it does.** Pooled over six data sets, HUQ-MD has a lower AUC-RC than the softmax
-# response (SR). But only one data set, SST-5, shows this clearly by itself, and the published
-# improvement on ImplicitHate failed to replicate, although we cannot rule it out. After this
-# chapter you can pool results over data sets, and tell a real difference from the luck of training.
-# Allow 20 minutes.
+# response (SR). But only two data sets, ToxiGen and SST-5, show this clearly by themselves. The
+# published improvement on ImplicitHate failed to replicate, although we cannot rule it out. After
+# this chapter you can pool results over data sets, and tell a real difference from the luck of
+# training. Allow 20 minutes.
 
 # %% tags=["parameters"]
 profile = "paper-bert"  # or "paper-electra", with records of your own
@@ -67,8 +67,8 @@ if shipped:
         changes for the same six sets pool to {theirs["**Pooled**"]:+.1%}.
 
         - On **ParaDetox, ToxiGen, 20 Newsgroups and SST-5**, HUQ wins in all
-          {sum(wins[title] for title in four)} seeds. Only on SST-5 is the interval wholly below
-          zero. The other three are too uncertain to count as replications by themselves.
+          {sum(wins[title] for title in four)} seeds. On ToxiGen and SST-5 the interval lies wholly
+          below zero. The other two are too uncertain to count as replications by themselves.
         - On **Twitter** the paper found no improvement, and neither do we.
         - On **ImplicitHate** the published improvement **failed to replicate**: none of our seeds
           comes close to it. Our interval ends at about the published value, so our three seeds
@@ -76,7 +76,7 @@ if shipped:
     """)
     missed, gain = changes["ImplicitHate"], published["ImplicitHate"]
     claim(len(sets) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
-    claim(changes.better == ["SST-5"] and not changes.worse, "Only SST-5 is clear by itself.")
+    claim(changes.better == ["ToxiGen", "SST-5"] and not changes.worse, "Two sets are clear.")
     claim(all(wins[t] == len(sets[t]) for t in four), "HUQ wins in every seed of four sets.")
     claim(missed.estimate > 0 and missed.by_seed[0].min() > gain / 2, "ImplicitHate has no gain.")
     claim(abs(missed.low - gain) < 0.005, "Its interval ends at about the published change.")
@@ -296,8 +296,8 @@ if shipped:
 #
 # - With the paper's model and recipe, HUQ-MD improves on SR on average, by about as much as
 #   published. Much of that average comes from ParaDetox.
-# - Only SST-5 is clear by itself. We found no improvement on ImplicitHate, but we cannot rule out
-#   the published one.
+# - ToxiGen and SST-5 are clear by themselves. We found no improvement on ImplicitHate, but we
+#   cannot rule out the published one.
 # - Two or three seeds can settle very little about one data set. Show every seed, and use an
 #   interval that allows for new ones.
 #

@@ -224,9 +224,10 @@ if shipped:
 #
 # - **We ran six of the paper's sixteen experiments**, all with BERT. We did not run ELECTRA, the
 #   paper's main model, or the full Jigsaw and Amazon sets. A claim that fails here may hold there.
-# - **We have two or three BERT seeds for each set, where the paper has six.** The
-#   [intervals](selective_classification.ipynb#is-a-difference-real) for single sets are therefore
-#   wide. An inconclusive result means that we cannot tell, and not that there is no difference.
+# - **We have fewer BERT seeds than the paper's six.** ToxiGen has five, and the other sets have two
+#   or three. Most [intervals](selective_classification.ipynb#is-a-difference-real) for single sets
+#   are therefore wide. An inconclusive result means that we cannot tell, and not that there is no
+#   difference.
 # - **We make many comparisons, with no correction for their number.** Where there is no true
 #   difference, up to one comparison in twenty will look clear by chance.
 # - **MiniLM cannot show that a published number is wrong.** It has six layers and a fifth of BERT's
@@ -245,7 +246,7 @@ if shipped:
 # %% tags=["hide-input"]
 say(describe_missing(records, "paper-bert", "roberta", profile))
 if shipped:
-    claim(sorted(map(len, models["BERT"].values())) == [2, 2, 3, 3, 3, 3], "BERT has few seeds.")
+    claim(sorted(map(len, models["BERT"].values())) == [2, 2, 3, 3, 3, 5], "BERT has few seeds.")
 
 # %% [markdown]
 # ## Ethics

@@ -5,7 +5,7 @@
 #
 # With the HUQ paper's own BERT model, HUQ improves on the softmax baseline on average. The
 # published improvement on ImplicitHate failed to replicate, although we cannot rule it out. Most
-# claims about single data sets stay undecided, because we have only two or three seeds for each.
+# claims about single data sets stay undecided, because most sets have only two or three seeds.
 #
 # We judge the paper by BERT wherever we ran it. A second column shows whether each finding carries
 # over to the smaller MiniLM. Allow 15 minutes.
@@ -54,11 +54,12 @@ if shipped:
     changes = compare_sets(models["BERT"], "HUQ-MD", "SR")
     say(f"""
         **Pooled over the six sets that we ran with BERT, the change is {changes.mean:+.1%}.**
-        Without ParaDetox it is {changes.without("ParaDetox").mean:+.1%}. Only SST-5 replicates by
-        itself. On ImplicitHate we find no improvement, although our interval is too wide to rule
-        the published one out. {link("Like for like", "like_for_like")} shows each seed.
+        Without ParaDetox it is {changes.without("ParaDetox").mean:+.1%}. ToxiGen and SST-5
+        replicate by themselves. On ImplicitHate we find no improvement, although our interval is
+        too wide to rule the published one out. {link("Like for like", "like_for_like")} shows each
+        seed.
     """)
-    claim(changes.better == ["SST-5"] and changes.mean.high < 0, "SST-5 and the pool are clear.")
+    claim(changes.better == ["ToxiGen", "SST-5"] and changes.mean.high < 0, "These are clear.")
     claim(gains["outcome"]["ImplicitHate"] == "failed to replicate", "ImplicitHate has no gain.")
 say(describe_missing(records, "paper-bert", profile))
 
@@ -286,11 +287,11 @@ rde = chapter.replication_table(models, "BERT", "HUQ-RDE")
 table(rde.rename_axis("HUQ-RDE against SR"))
 if shipped:
     say("""
-        The improvement on ParaDetox replicated. Those on Twitter and ImplicitHate did not, although
-        the small published change on Twitter lies well inside our interval. Choose your main
-        comparison before you see the results: with three hybrids to pick from, a lucky one is easy
-        to find.
+        The improvements on ParaDetox and ToxiGen replicated. Those on Twitter and ImplicitHate did
+        not, although the small published change on Twitter lies well inside our interval. Choose
+        your main comparison before you see the results: with three hybrids to pick from, a lucky
+        one is easy to find.
     """)
     named = rde.groupby("outcome").groups
-    claim(list(named["replicated"]) == ["ParaDetox"], "Only ParaDetox replicates.")
+    claim(list(named["replicated"]) == ["ParaDetox", "ToxiGen"], "Two sets replicate.")
     claim(list(named["failed to replicate"]) == ["Twitter", "ImplicitHate"], "Two sets do not.")

@@ -82,10 +82,10 @@ if shipped:
            paper's experiments on six data sets. On average, HUQ-MD lowers AUC-RC by
            {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
            {-pooled.low:.0%}).
-        2. **The evidence is thin.** We trained BERT only two or three times on each data set. Of
-           the six data sets, only SST-5 (film reviews) shows a statistically significant
-           improvement. The improvement is largest on ParaDetox (toxic comments), but there it
-           varies a lot between training runs. Without ParaDetox, the average improvement is
+        2. **The evidence is thin.** We trained BERT only two to five times on each data set. The
+           improvement is statistically significant on just two data sets, ToxiGen and SST-5 (film
+           reviews). The improvement is largest on ParaDetox (toxic comments), but there it varies
+           a lot between training runs. Without ParaDetox, the average improvement is
            {-others.estimate:.1%}, which could be due to chance.
         3. **On the ImplicitHate data set we did not find the published improvement.** The paper
            reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement.
@@ -99,8 +99,8 @@ if shipped:
     roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
     claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
     claim(len(bert) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
-    claim({len(e) for e in sets.values()} == {2, 3}, "Each set has two or three seeds.")
-    claim(bert.better == ["SST-5"], "Only SST-5 is clear by itself.")
+    claim({len(e) for e in sets.values()} == {2, 3, 5}, "Each set has two to five seeds.")
+    claim(bert.better == ["ToxiGen", "SST-5"], "Two sets are clear by themselves.")
     claim(others.high > 0 > others.estimate > pooled.estimate / 2, "ParaDetox gives over half.")
     claim(0 < missed.estimate < 0.01, "HUQ and SR are level on ImplicitHate.")
     claim(abs(missed.low - published) < 0.005, "The published change is at the interval's edge.")

@@ -79,16 +79,20 @@ if not records:
     yes, no = earlier[earlier["advised"]], earlier[~earlier["advised"]]
     tuned = [tuned_huq(record) for record in models if record.run.name in yes.index]
     pure = sum(huq.alpha_ == huq.beta_ == 0 for huq in tuned)
+    toxigen = advice.filter(like="toxigen.paper-bert", axis=0)
     paradetox = (yes["data set"] == "ParaDetox").sum()
     say(f"""
         In the earlier runs, HUQ changed AUC-RC by {yes["change"].mean():+.0%} on average where the
         rule advised it, and by {no["change"].mean():+.0%} elsewhere. These models share test rows,
-        so we give no interval. The rule has three limits.
+        so we give no interval. The rule has four limits.
 
-        - **Only half of it has been tested.** We have ten later runs: five of MiniLM on HateXplain,
-          and five of RoBERTa on ToxiGen and SST-5. The rule said to expect little in all ten, and
-          HUQ indeed never changed AUC-RC by more than {later["change"].abs().max():.1%}. No later
-          run has yet tested the advice to use HUQ.
+        - **Only half of it has been tested.** We have {len(later)} later runs, of MiniLM on
+          HateXplain, RoBERTa on ToxiGen and SST-5, and BERT on ToxiGen. The rule said to expect
+          little in all of them, and HUQ indeed never changed AUC-RC by more than
+          {later["change"].abs().max():.1%}. No later run has yet tested the advice to use HUQ.
+        - **It misses small improvements.** It said to expect little from every BERT on ToxiGen, and
+          yet HUQ improves on SR there by {-toxigen["change"].mean():.0%} on average, and in every
+          seed.
         - **It is partly true by construction.** HUQ is tuned on a grid that contains pure MD. If MD
           beats SR on the validation rows, HUQ does too, and the rule says little more than that
           such a lead carries over to the test rows. Tuning chose pure MD for {pure} of the
@@ -98,7 +102,8 @@ if not records:
           do: it advised HUQ for one BERT there, and HUQ did worse than SR.
     """)
     claim(yes["change"].mean() < -0.05 < no["change"].mean(), "The rule finds the gains.")
-    claim(later["advised"].tolist() == [False] * 10, "The rule advised against HUQ ten times.")
+    claim(not later["advised"].any(), "The rule advised HUQ in no later run.")
+    claim(not toxigen["advised"].any() and toxigen["change"].max() < 0, "It misses ToxiGen's gain.")
     claim(later["change"].abs().max() < 0.05, "HUQ changed little in the later runs.")
     claim(paradetox > len(yes) / 2, "ParaDetox has most of the advised models.")
     claim(yes.loc["twitter.paper-bert.seed1", "change"] > 0, "The rule fails on Twitter.")

@@ -84,10 +84,10 @@ def test_the_readmes_findings_follow_from_the_records():
     assert f"Without ParaDetox the pooled change is {bert.without('ParaDetox').mean:+.1%}" in text
     assert f"on eight data sets. Its pooled change is {minilm.mean:+.1%}" in text
     over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
-    assert f"its AUC-RC is {-over_md.estimate:.1%} lower than MD's" in text
+    assert f"Compared with MD, its pooled change is {over_md:+.1%}" in text
     assert over_md.verdict == "held"
     assert f"uses all {sum(map(len, models['BERT'].values()))} seeds, so" in text
-    assert (len(bert), len(minilm), bert.better) == (6, 8, ["SST-5"])
+    assert (len(bert), len(minilm), bert.better) == (6, 8, ["ToxiGen", "SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
     robertas = load_experiments("roberta")
     assert list(robertas) == ["ToxiGen", "SST-5"]
