@@ -62,7 +62,7 @@ def _how_to_run(repository: Repository | None) -> str:
         "open it there and choose <i>Runtime &gt; Run all</i>"
         if repository
         else "download the two files above. Open the notebook in Colab, and choose "
-        "<i>Runtime &gt; Run all</i>. The notebook will ask you to upload the other file"
+        "<i>Runtime &gt; Run all</i>. The notebook will ask you to upload the package"
     )
     reading = PAPERS | {
         name: f"../book/reference/{name}.html" for name in ("glossary", "bibliography")

@@ -15,8 +15,8 @@
 #
 # *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) combines the two scores.
 # It ranks the texts twice, once by SR and once by MD. In its simplest form, it then takes a
-# weighted average of each text's two ranks. The most uncertain texts then go to a person. The paper
-# tries several ways to measure unfamiliarity. The version of HUQ that uses MD is called **HUQ-MD**.
+# weighted average of each text's two ranks. The most uncertain texts then go to a person.
+# In the results, this combination of SR and MD is labelled **HUQ-MD**.
 
 # %% tags=["hide-cell", "parameters"]
 dataset = "paradetox"  # for the slider
@@ -45,15 +45,15 @@ show(
     caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. Suppose
     that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
     corner. SR alone would pick those above the dashed line. To show the idea, we added six example
-    sentences, with their true labels in brackets. A black circle marks a sentence that our BERT
-    classifier gets right, and a cross marks one that it gets wrong. A language model wrote and
-    labelled the six examples.""",
+    sentences, which a large language model wrote and labelled. The word in brackets is the correct
+    class. A black circle marks a sentence that our BERT classifier gets right, and a cross marks
+    one that it gets wrong.""",
 )
 
 # %% [markdown]
-# The classifier misses the insult in "Even you should be able to follow this one." The sentence is
-# fairly ambiguous, but not enough for SR alone to pick it. It is also very unfamiliar, so HUQ sends
-# it to review.
+# The classifier misses the insult in "Even you should be able to follow this one." The model
+# hesitates over this sentence, but not enough for SR alone to pick it. The sentence is also
+# very unfamiliar, so HUQ sends it to review.
 #
 # The German sentence asks whether the train also runs on Sunday. It is very unfamiliar to this
 # English model. But the model is confident about it, so HUQ does not send it to review.
@@ -92,9 +92,9 @@ if shipped:
            However, our result is not precise enough to show that the paper is wrong.
         4. **MD alone is almost as good as HUQ-MD.** On average, HUQ-MD's AUC-RC is only
            {-over_md.estimate:.1%} lower than MD's.
-        5. **When we replace BERT with another model, we find no significant improvement.** We
-           tested a small model, MiniLM, on eight data sets. We also tested a stronger model,
-           RoBERTa, on two data sets.
+        5. **For MiniLM and RoBERTa, HUQ-MD is not significantly better than the baseline.** MiniLM
+           is a smaller model than BERT, and we tested it on eight data sets. RoBERTa is a stronger
+           model, and we tested it on two.
     """)
     roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
     claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
@@ -186,8 +186,8 @@ if shipped:
         **We find that both models are biased.** We could not get the paper's data, so we used
         HateXplain, a data set of social media posts. BERT wrongly flags {network.overall_fpr:.0%}
         of all harmless posts, but {jewish[0]:.0%} of the harmless posts about Jewish people. The
-        regression behaves in much the same way. BERT does get a better result on the paper's own
-        measure. But that measure mixes fairness with accuracy, so BERT may win just by being more
+        regression behaves in much the same way. The paper compares models by a single number that
+        combines fairness and accuracy. BERT wins that comparison, but it may win just by being more
         accurate.
     """)
     claim(min(jewish) > 2 * max(network.overall_fpr, linear.overall_fpr), "Both are biased.")
@@ -205,7 +205,7 @@ if shipped:
 #   [selective classification](selective_classification.ipynb),
 #   [the two uncertainties](aleatoric_epistemic.ipynb), [HUQ step by step](huq_step_by_step.ipynb)
 #   and [a toy example in two dimensions](two_moons.ipynb).
-# - **To see the evidence**, read [our BERT results beside the paper's](like_for_like.ipynb),
+# - **To see the evidence**, read [our results with BERT](like_for_like.ipynb),
 #   [the overall comparison](comparison.ipynb) and [the limitations](limitations.ipynb).
 #   [The scorecard](scorecard.ipynb) lists each published claim with our verdict.
 # - **To study identity bias**, read [the metrics](bias_metrics.ipynb),

@@ -82,7 +82,7 @@ def test_the_readmes_findings_follow_from_the_records():
     text = " ".join(README.split())
     assert f"by {-bert.mean.estimate:.0%} on average over six data sets" in text
     assert f"Without ParaDetox the pooled change is {bert.without('ParaDetox').mean:+.1%}" in text
-    assert f"on eight data sets. Its pooled change is {minilm.mean:+.1%}" in text
+    assert f"There, the pooled change from SR to HUQ-MD is {minilm.mean:+.1%}" in text
     over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
     assert f"Compared with MD, its pooled change is {over_md:+.1%}" in text
     assert over_md.verdict == "held"
@@ -98,7 +98,7 @@ def test_the_readmes_bias_findings_follow_from_the_records():
     study = load_bias_study("hatexplain")
     claims = judge_bias(study)
     text = " ".join(README.split())
-    assert "BERT does better on the paper's own measure" in text
+    assert "So BERT wins, as it does in the paper" in text
     assert claims["bert_fairer"].verdict == "held"
     assert claims["class_weights"].verdict == "inconclusive"
     bert, linear = study.report("BERT"), study.report("Regression")
