@@ -162,8 +162,8 @@ if shipped and dataset == "paradetox":
     say("""
         Of the six data sets, ParaDetox is the one where HUQ-MD helps most. If people check only 10%
         of the texts, SR and HUQ-MD find about the same number of errors. HUQ-MD pulls ahead when
-        people try to catch almost every error. The model makes a few errors with high confidence,
-        and SR sends these to review last. MD and HUQ-MD find them sooner.
+        people try to catch almost every error. That is because the model is very confident about
+        some of its errors, so SR sends these to review last. MD and HUQ-MD find them sooner.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
