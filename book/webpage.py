@@ -70,7 +70,7 @@ def _how_to_run(repository: Repository | None) -> str:
     links = ", ".join(f'<a href="{url}">{name}</a>' for name, url in reading.items())
     return (
         '<p class="run-note">To <a href="../book/running.html#on-colab">run this chapter on '
-        f"Colab</a>, {steps}. To look things up: {links}.</p>"
+        f"Colab</a>, {steps}. Useful links: {links}.</p>"
     )
 
 
