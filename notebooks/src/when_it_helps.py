@@ -102,7 +102,7 @@ if not records:
           do: it advised HUQ for one BERT there, and HUQ did worse than SR.
     """)
     claim(yes["change"].mean() < -0.05 < no["change"].mean(), "The rule finds the gains.")
-    claim(not later["advised"].any(), "The rule advised HUQ in no later run.")
+    claim(later["advised"].tolist() == [False] * 13, "The rule advised against HUQ 13 times.")
     claim(not toxigen["advised"].any() and toxigen["change"].max() < 0, "It misses ToxiGen's gain.")
     claim(later["change"].abs().max() < 0.05, "HUQ changed little in the later runs.")
     claim(paradetox > len(yes) / 2, "ParaDetox has most of the advised models.")
