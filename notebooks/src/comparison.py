@@ -121,6 +121,7 @@ for ax, (hybrid, other) in zip(axes, pairs, strict=True):
         limits=(-0.7, 0.4),
         ax=ax,
     ).set_xlabel("")
+axes[0].set_xticks([-0.6, -0.3, 0, 0.3])  # the panels share this axis
 figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
 figure.supxlabel(f"Change in AUC-RC with {lead} (left of zero, HUQ is better)", fontsize=11)
 show(
@@ -373,8 +374,8 @@ if shipped:
         to gain from it.
 
         HUQ-MD clearly helps BERT on both of these data sets. On SST-5 that improvement does not
-        carry over to RoBERTa. On ToxiGen we see none either, but our interval is too wide to rule
-        out one as small as BERT's.
+        carry over to RoBERTa. On ToxiGen, RoBERTa shows no improvement either, but our interval is
+        too wide to rule out one as small as BERT's.
 
         We cannot say that the encoder is the cause. On SST-5, RoBERTa trains for
         {robertas["SST-5"].epochs} epochs and BERT for {models["BERT"]["SST-5"].epochs}, so the
