@@ -5,6 +5,7 @@ still support that text.
 """
 
 from collections.abc import Callable
+from typing import cast
 
 from huq_utils.chapters.dataset import Models
 from huq_utils.chapters.row_groups import mean_by_class
@@ -206,9 +207,8 @@ def _change(experiment: Experiment, method: str, baseline: str = "SR") -> Interv
     return experiment.compare(method, baseline, relative=True)
 
 
-def _published(experiment: Experiment) -> float:
-    areas = experiment.published(experiment.family)["auc_rc"]
-    return areas["HUQ-MD"] / areas["SR"] - 1
+def _published(bert: Experiment) -> float:
+    return cast(float, bert.published_change("HUQ-MD", "SR"))
 
 
 def _area(experiment: Experiment, method: str) -> float:

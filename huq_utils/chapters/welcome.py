@@ -13,7 +13,7 @@ from huq_utils.experiments.record import Record
 from huq_utils.plots.style import COLOURS
 
 # Rows of the bundled sample, chosen to cover the plane, and the place of each one's label.
-SENTENCES = {567: (19, 7), 1: (3, 47), 282: (24, 68), 236: (47, 92), 31: (63, 47), 105: (64, 13)}
+SENTENCES = {567: (27, 3), 1: (0, 58), 282: (13, 73), 236: (2, 96), 31: (70, 43), 105: (62, 16)}
 
 
 def plot_sentences(record: Record, review: float) -> Axes:
@@ -30,11 +30,11 @@ def plot_sentences(record: Record, review: float) -> Axes:
     )
     alpha, colour = tuned_huq(record).alpha_, COLOURS["HUQ-MD"]
     cut = np.quantile((1 - alpha) * test[0] + alpha * test[1], 1 - review)
-    ax = plt.subplots(figsize=(5.4, 4.6))[1]
+    figure, ax = plt.subplots(figsize=(5.6, 5.2))
     x, y = np.meshgrid([-3, 103], [-3, 103])
     ax.contourf(x, y, (1 - alpha) * x + alpha * y, [cut, np.inf], colors=colour, alpha=0.18)
     ax.set_title("HUQ picks the shaded corner", loc="right", color=colour, weight="bold")
-    ax.scatter(test[0], test[1], s=4, color="#999999", alpha=0.5, linewidths=0)
+    ax.scatter(*test, s=6, color="#888888", alpha=0.55, linewidths=0, label="test text")
     ax.axhline(100 * (1 - review), color=COLOURS["SR"], linestyle="--", linewidth=1.5)
     ax.text(0, 100 * (1 - review) + 1.5, "SR picks texts above this line", color="#8A5F00", size=10)
 
@@ -47,6 +47,10 @@ def plot_sentences(record: Record, review: float) -> Axes:
         line = {"arrowstyle": "-", "color": "#777777", "shrinkB": 5}
         text, toxic = sample.loc[row_id, ["text", "label"]]
         label = fill(f"“{text}” ({'toxic' if toxic else 'harmless'})", 24)
-        ax.annotate(label, point, place, va="center", fontsize=10, arrowprops=line)
+        box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
+        ax.annotate(label, point, place, va="center", fontsize=10, arrowprops=line, bbox=box)
+    for marker, label in (("o", "classified correctly"), ("X", "misclassified")):
+        ax.scatter([], [], marker=marker, color="black", label=label)
+    figure.legend(loc="outside lower center", ncols=3, handletextpad=0, columnspacing=1)
     ax.set(xlabel="More unfamiliar (MD percentile) →", ylabel="More ambiguous (SR percentile) →")
     return ax

@@ -188,10 +188,10 @@ def _require_same_resamples(intervals: list[Interval]) -> None:
 
 def _keeping_sign(number: float, spec: str) -> str:
     """A bound's side of zero decides the verdict, so only zero itself may be shown as zero."""
-    if number == 0:
-        return "0"
     text = format(number, spec)
+    unit, scale = ("%", 100) if text.endswith("%") else ("", 1)
+    if number == 0:
+        return f"0{unit}"
     if float(text.rstrip("%").replace(",", "")) != 0:
         return text
-    unit, scale = ("%", 100) if text.endswith("%") else ("", 1)
     return np.format_float_positional(scale * number, 1, fractional=False, sign=True) + unit

@@ -63,9 +63,11 @@ def plot_intervals(
     marks: dict[str, Line2D] = {}
     for row, (name, interval) in enumerate(rows.items()):
         colour = colour_of(method) if method else COLOURS.get(name.split()[0], "#555555")
-        face = "white" if interval.verdict == INCONCLUSIVE else colour
+        unclear = interval.verdict == INCONCLUSIVE
+        face, label = ("white", "not significant") if unclear else (colour, "significant")
         ax.hlines(row, interval.low, interval.high, color=colour)
-        _mark(ax, [interval.estimate], row, limits, marker="o", color=colour, mfc=face)
+        dot = _mark(ax, [interval.estimate], row, limits, marker="o", color=colour, mfc=face)
+        marks[f"ours, {label}"] = dot
         _mark_beyond(ax, [interval.low, interval.high], row, limits, colour)
         if seeds and name != pooled and len(interval.by_seed) == 1:
             style = {"marker": "|", "color": "black", "mew": 1.3}

@@ -15,8 +15,9 @@
 #
 # *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) combines the two scores.
 # It ranks the texts twice, once by SR and once by MD. In its simplest form, it then takes a
-# weighted average of each text's two ranks. The most uncertain texts then go to a person.
-# In the results, this combination of SR and MD is labelled **HUQ-MD**.
+# weighted average of each text's two ranks, with a weight that is tuned on validation data. The
+# most uncertain texts go to a person. In the results, this combination of SR and MD is labelled
+# **HUQ-MD**.
 
 # %% tags=["hide-cell", "parameters"]
 dataset = "paradetox"  # for the slider
@@ -46,8 +47,7 @@ show(
     that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
     corner. SR alone would pick those above the dashed line. To show the idea, we added six example
     sentences, which a large language model wrote and labelled. The word in brackets is the correct
-    class. A black circle marks a sentence that our BERT classifier gets right, and a cross marks
-    one that it gets wrong.""",
+    class. The scores and predictions come from our BERT classifier.""",
 )
 
 # %% [markdown]
@@ -159,11 +159,13 @@ slider(
     caption=captions,
 )
 if shipped and dataset == "paradetox":
-    say("""
+    say(f"""
         Of the six data sets, ParaDetox is the one where HUQ-MD helps most. If people check only 10%
         of the texts, SR and HUQ-MD find about the same number of errors. HUQ-MD pulls ahead when
-        people try to catch almost every error. That is because the model is very confident about
-        some of its errors, so SR sends these to review last. MD and HUQ-MD find them sooner.
+        people try to catch almost every error. If they check half of the texts, SR still misses
+        {1 - caught[0.5]["SR"]:.1%} of the errors, and HUQ-MD misses only
+        {1 - caught[0.5]["HUQ-MD"]:.1%}. The model is very confident about some of its errors, so SR
+        sends these to review last. MD and HUQ-MD find them sooner.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
@@ -184,12 +186,17 @@ if shipped:
     jewish = [report.by_group["fpr"]["Jewish"] for report in (network, linear)]
     say(f"""
         **We find that both models are biased.** We could not get the paper's data, so we used
-        HateXplain, a data set of social media posts. BERT wrongly flags {network.overall_fpr:.0%}
-        of all harmless posts, but {jewish[0]:.0%} of the harmless posts about Jewish people. The
-        regression behaves in much the same way. The paper compares models by a single number that
-        combines fairness and accuracy. BERT wins that comparison, but it may win just by being more
-        accurate.
+        HateXplain, a data set of social media posts. We checked ten groups, and posts about Jewish
+        people fare worst. BERT wrongly flags {network.overall_fpr:.0%} of all harmless posts, but
+        {jewish[0]:.0%} of the harmless posts about Jewish people. The rate for this group is
+        rough, because the test set has only {network.by_group["harmless"]["Jewish"]:.0f} such
+        posts. The regression behaves in much the same way.
+
+        The paper uses a metric that rewards both fairness and accuracy. BERT does better on this
+        metric than the regression, but perhaps only because it is more accurate.
     """)
+    worst = {report.by_group["fpr"].idxmax() for report in (network, linear)}
+    claim(len(network.by_group) == 10 and worst == {"Jewish"}, "It is the worst of ten groups.")
     claim(min(jewish) > 2 * max(network.overall_fpr, linear.overall_fpr), "Both are biased.")
     claim(np.ptp(jewish) < 0.05, "The two models flag about as many of these posts.")
     claim(judge_bias(study)["bert_fairer"].verdict == "held", "BERT has the better final score.")

@@ -29,7 +29,7 @@ def test_entropy_is_compared_only_where_it_can_differ(sets):
 def test_a_model_does_not_differ_from_itself(sets):
     found = ablations.retrained_table(sets["toxigen"], sets["toxigen"], "again")
     assert found.index.name == "ToxiGen, MiniLM"
-    assert found["change in AUC-RC"]["MD"].startswith("0 [0, 0]")
+    assert found["change in AUC-RC"]["MD"].startswith("0% [0%, 0%]")
     assert found["again"].equals(found["standard"])
 
 

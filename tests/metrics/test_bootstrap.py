@@ -57,7 +57,8 @@ def test_the_baseline_may_have_its_own_errors():
 def test_an_interval_prints_with_its_ends():
     assert f"{Interval(-1, -2.04, 0.5):+.1f}" == "-1.0 [-2.0, +0.5]"
     assert f"{Interval(-0.1, -0.2, -0.023):+.1f}" == "-0.1 [-0.2, -0.02]"
-    assert f"{Interval(0.0004, 0, 0.012):+.1%}" == "+0.04% [0, +1.2%]"
+    assert f"{Interval(0.0004, 0, 0.012):+.1%}" == "+0.04% [0%, +1.2%]"
+    assert f"{Interval(0.4, 0, 1.2):+.1f}" == "+0.4 [0, +1.2]"
     assert f"{Interval(-6.2e-7, -1e-4, 0.01):+.1%}" == "-0.00006% [-0.01%, +1.0%]"
     assert f"{Interval(0.3, 0.04, 0.096):+.0f}" == "+0.3 [+0.04, +0.1]"
 

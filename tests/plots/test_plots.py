@@ -65,7 +65,10 @@ def test_a_forest_plot_shows_seeds_published_values_and_a_pooled_row(ax):
     assert marks(ax, "D") == [[-0.3]]
     assert marks(ax, "o")[-1] == [pytest.approx(0)]  # a half and a double
     assert [label.get_text() for label in ax.get_yticklabels()] == ["A", "B", "all"]
-    assert sorted(ax.get_legend_handles_labels()[1]) == ["one seed", "published"]
+    legend = {label: mark for mark, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    assert sorted(legend) == ["one seed", "ours, not significant", "ours, significant", "published"]
+    assert legend["ours, not significant"].get_markerfacecolor() == "white"
+    assert legend["ours, significant"].get_markerfacecolor() != "white"
     assert ax.xaxis.get_major_formatter()(0.25) == "25%"
 
 
