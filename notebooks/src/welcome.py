@@ -55,8 +55,9 @@ show(
 # hesitates over this sentence, but not enough for SR alone to pick it. The sentence is also
 # very unfamiliar, so HUQ sends it to review.
 #
-# The German sentence asks whether the train also runs on Sunday. It is very unfamiliar to this
-# English model. But the model is confident about it, so HUQ does not send it to review.
+# A text does not go to review just for being unfamiliar. The sentence at the lower right of the
+# figure is in German, which is new to this English model. But the model classifies it confidently
+# and correctly, and HUQ accepts the prediction.
 #
 # This book builds HUQ from its equations, and tests it on models that we trained ourselves. We are
 # independent of the paper's authors.
@@ -130,7 +131,8 @@ show(
 # ## What the improvement means for a moderator
 #
 # The next figure shows a single data set. Move the slider to choose how many texts people can
-# check, and see how many of the model's errors they would find.
+# check, and see how many of the model's errors they would find. The top of the vertical axis is
+# magnified, to make small differences visible.
 
 # %% Draw the errors caught tags=["hide-input"]
 runs = paper_sets.experiment_to_show(models, dataset)
@@ -148,8 +150,7 @@ for budget in sorted({0.02, 0.05, 0.1, 0.2, 0.3, 0.5, review}):
     captions[key] = f"""The curves show {runs.family} on the {len(runs[0].table()):,} test texts of
         {runs.title}, averaged over {len(runs)} seed{"s" * (len(runs) > 1)}. If people check {key}
         of the texts, chosen by HUQ-MD, they find **{share["HUQ-MD"]:.0%} of the model's errors**.
-        With SR alone they find {share["SR"]:.0%}, and with MD alone {share["MD"]:.0%}. The vertical
-        axis is stretched near 100%."""
+        With SR alone they find {share["SR"]:.0%}, and with MD alone {share["MD"]:.0%}."""
 slider(
     frames,
     label="Texts that people can check",
@@ -161,11 +162,10 @@ slider(
 if shipped and dataset == "paradetox":
     say(f"""
         Of the six data sets, ParaDetox is the one where HUQ-MD helps most. If people check only 10%
-        of the texts, SR and HUQ-MD find about the same number of errors. HUQ-MD pulls ahead when
-        people try to catch almost every error. If they check half of the texts, SR still misses
-        {1 - caught[0.5]["SR"]:.1%} of the errors, and HUQ-MD misses only
-        {1 - caught[0.5]["HUQ-MD"]:.1%}. The model is very confident about some of its errors, so SR
-        sends these to review last. MD and HUQ-MD find them sooner.
+        of the texts, SR and HUQ-MD find about the same number of errors. The gap opens when people
+        check more texts. If they check half of the texts, SR finds {caught[0.5]["SR"]:.0%} of the
+        errors and HUQ-MD finds {caught[0.5]["HUQ-MD"]:.0%}. The model is very confident about some
+        of its errors, so SR sends these to review last. MD and HUQ-MD find them sooner.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
@@ -225,5 +225,5 @@ if shipped:
 #   [the chapter on fine-tuning](fine_tuning.ipynb).
 #
 # We assume that you know what a softmax is, and that you can read simple NumPy code. Every chapter
-# is a notebook that computes the numbers in its text. The notebooks also check their main
-# conclusions against those numbers, and the book fails to build if a check fails.
+# is a notebook that computes the numbers in its text. Each main conclusion has an automatic test,
+# and the book does not build unless all these tests pass.

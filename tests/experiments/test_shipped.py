@@ -98,7 +98,7 @@ def test_the_readmes_bias_findings_follow_from_the_records():
     study = load_bias_study("hatexplain")
     claims = judge_bias(study)
     text = " ".join(README.split())
-    assert "So BERT wins, as it does in the paper" in text
+    assert "BERT does better on the paper's metric" in text
     assert claims["bert_fairer"].verdict == "held"
     assert claims["class_weights"].verdict == "inconclusive"
     bert, linear = study.report("BERT"), study.report("Regression")
