@@ -45,8 +45,8 @@ def _toxigen(models: Models) -> Finding:
     text = f"""
         **With BERT, HUQ-MD improves slightly on SR in every seed, by about as much as in the
         paper.** Its AUC-RC changes by {gain:+.1%}, and the paper reports {_published(bert):+.1%}.
-        The interval excludes zero, so the published improvement replicates. MD alone shows no gain
-        over SR here ({md:+.1%}).
+        The interval narrowly excludes zero, so the published improvement replicates. MD alone shows
+        no gain over SR here ({md:+.1%}).
 
         With MiniLM, HUQ-MD hardly differs from SR ({small:+.1%}). With RoBERTa, which the paper did
         not use, we find no improvement ({roberta:+.1%}).
@@ -55,7 +55,7 @@ def _toxigen(models: Models) -> Finding:
         _in_every_seed(gain)
         and roberta.low < 0 < roberta.estimate
         and abs(gain.estimate - _published(bert)) < 0.02
-        and gain.high < 0 < md.estimate
+        and -0.01 < gain.high < 0 < md.estimate
         and abs(small.estimate) < 0.01
     )
 

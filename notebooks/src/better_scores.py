@@ -23,6 +23,7 @@ from huq_utils import SecondOpinion
 from huq_utils.chapters import better_scores as chapter
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.paper_sets import OTHER_RECORDS
+from huq_utils.chapters.when_it_helps import made_later
 from huq_utils.experiments import compare_sets, load_experiments, method_score, word_margins
 from huq_utils.experiments.methods import has_method
 from huq_utils.metrics import Differences
@@ -120,7 +121,11 @@ if shipped:
         With RoBERTa on SST-5 all three seeds improve, but the change of {sst5:+.1%} is not clear.
         With RoBERTa on ToxiGen it is worse than HUQ-MD in two of the three seeds, and the change is
         {toxigen:+.1%}. All the new runs have only three epochs to average over.
+
+        One of BERT's seeds on ParaDetox was also trained after we froze the formula. We count it
+        with the pilots, because it has the test rows on which we chose the formula.
     """)
+    claim(sum(made_later(r) for e in pilots.values() for r in e) == 1, "One pilot seed is later.")
     claim(sorted(map(len, later.values())) == [3, 3, 5], "Eleven later runs are done.")
     claim(sst5.by_seed[0].max() < 0 < sst5.high, "On SST-5 every seed gains, but not clearly.")
     claim((toxigen.by_seed[0] > 0).sum() == 2 and toxigen.low < 0, "On ToxiGen two seeds lose.")

@@ -127,11 +127,11 @@ if shipped:
         **More than half of the pooled improvement comes from ParaDetox.** Without that set, the
         change shrinks from {pooled.estimate:+.1%} to {without["ParaDetox"].estimate:+.1%}. The
         estimate stays below zero whichever set we leave out. But the interval includes zero as soon
-        as we leave out ParaDetox, 20 Newsgroups or SST-5, so the pooled result is only narrowly
-        clear. ParaDetox has very few errors, and a handful of confident ones decide SR's AUC-RC.
+        as we leave out ParaDetox or 20 Newsgroups, so the pooled result is only narrowly clear.
+        ParaDetox has very few errors, and a handful of confident ones decide SR's AUC-RC.
     """)
     unclear = {title for title, change in without.items() if change.high > 0}
-    claim(unclear == {"ParaDetox", "20 Newsgroups", "SST-5"}, "Three sets are each needed.")
+    claim(unclear == {"ParaDetox", "20 Newsgroups"}, "Two sets are each needed.")
     claim(without["ParaDetox"].estimate > pooled.estimate / 2, "ParaDetox gives over half.")
     claim(all(change.estimate < 0 for change in without.values()), "The sign needs no one set.")
 

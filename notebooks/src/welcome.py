@@ -56,8 +56,8 @@ show(
 # very unfamiliar, so HUQ sends it to review.
 #
 # A text does not go to review just for being unfamiliar. The sentence at the lower right of the
-# figure is in German, which is new to this English model. But the model classifies it confidently
-# and correctly, and HUQ accepts the prediction.
+# figure is in German, which is new to this English model. But the model does not hesitate over it,
+# so HUQ accepts the prediction. Here the prediction is indeed correct.
 #
 # This book builds HUQ from its equations, and tests it on models that we trained ourselves. We are
 # independent of the paper's authors.
@@ -83,7 +83,7 @@ if shipped:
            paper's experiments on six data sets. On average, HUQ-MD lowers AUC-RC by
            {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
            {-pooled.low:.0%}).
-        2. **The evidence is thin.** We trained BERT only two to five times on each data set. The
+        2. **The evidence is thin.** On most data sets, we trained BERT only two or three times. The
            improvement is statistically significant on just two data sets, ToxiGen and SST-5 (film
            reviews). The improvement is largest on ParaDetox (toxic comments), but there it varies
            a lot between training runs. Without ParaDetox, the average improvement is
@@ -100,7 +100,7 @@ if shipped:
     roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
     claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
     claim(len(bert) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
-    claim({len(e) for e in sets.values()} == {2, 3, 5}, "Each set has two to five seeds.")
+    claim(sorted(map(len, sets.values())) == [2, 2, 3, 3, 4, 6], "Most have two or three seeds.")
     claim(bert.better == ["ToxiGen", "SST-5"], "Two sets are clear by themselves.")
     claim(others.high > 0 > others.estimate > pooled.estimate / 2, "ParaDetox gives over half.")
     claim(0 < missed.estimate < 0.01, "HUQ and SR are level on ImplicitHate.")
@@ -131,8 +131,7 @@ show(
 # ## What the improvement means for a moderator
 #
 # The next figure shows a single data set. Move the slider to choose how many texts people can
-# check, and see how many of the model's errors they would find. The top of the vertical axis is
-# magnified, to make small differences visible.
+# check, and see how many of the model's errors they would find.
 
 # %% Draw the errors caught tags=["hide-input"]
 runs = paper_sets.experiment_to_show(models, dataset)
@@ -150,7 +149,8 @@ for budget in sorted({0.02, 0.05, 0.1, 0.2, 0.3, 0.5, review}):
     captions[key] = f"""The curves show {runs.family} on the {len(runs[0].table()):,} test texts of
         {runs.title}, averaged over {len(runs)} seed{"s" * (len(runs) > 1)}. If people check {key}
         of the texts, chosen by HUQ-MD, they find **{share["HUQ-MD"]:.0%} of the model's errors**.
-        With SR alone they find {share["SR"]:.0%}, and with MD alone {share["MD"]:.0%}."""
+        With SR alone they find {share["SR"]:.0%}, and with MD alone {share["MD"]:.0%}. Note that
+        the vertical axis is not linear."""
 slider(
     frames,
     label="Texts that people can check",

@@ -75,8 +75,7 @@ table(chapter.advice_outcomes(advice))
 
 # %% Put the result in words tags=["hide-input"]
 if not records:
-    earlier, later = advice[~advice["later"]], advice[advice["later"]]
-    yes, no = earlier[earlier["advised"]], earlier[~earlier["advised"]]
+    no, yes, later_no, later_yes = (rows for _, rows in advice.groupby(["later", "advised"]))
     tuned = [tuned_huq(record) for record in models if record.run.name in yes.index]
     pure = sum(huq.alpha_ == huq.beta_ == 0 for huq in tuned)
     toxigen = advice.filter(like="toxigen.paper-bert", axis=0)
@@ -86,10 +85,12 @@ if not records:
         rule advised it, and by {no["change"].mean():+.0%} elsewhere. These models share test rows,
         so we give no interval. The rule has four limits.
 
-        - **Only half of it has been tested.** We have {len(later)} later runs, of MiniLM on
-          HateXplain, RoBERTa on ToxiGen and SST-5, and BERT on ToxiGen. The rule said to expect
-          little in all of them, and HUQ indeed never changed AUC-RC by more than
-          {later["change"].abs().max():.1%}. No later run has yet tested the advice to use HUQ.
+        - **The advice to use HUQ has been tested only once.** The rule gave it for one later run,
+          of BERT on ParaDetox, and HUQ lowered AUC-RC by {-later_yes["change"].mean():.0%}. That
+          model has the same test rows as the earlier ones on ParaDetox, so it is a weak test. For
+          the other {len(later_no)} later runs, on HateXplain, ToxiGen and SST-5, the rule said to
+          expect little. There HUQ indeed never changed AUC-RC by more than
+          {later_no["change"].abs().max():.1%}.
         - **It misses small improvements.** It said to expect little from every BERT on ToxiGen, and
           yet HUQ improves on SR there by {-toxigen["change"].mean():.0%} on average, and in every
           seed.
@@ -102,9 +103,11 @@ if not records:
           do: it advised HUQ for one BERT there, and HUQ did worse than SR.
     """)
     claim(yes["change"].mean() < -0.05 < no["change"].mean(), "The rule finds the gains.")
-    claim(later["advised"].tolist() == [False] * 13, "The rule advised against HUQ 13 times.")
+    claim(len(later_no) == 14, "The rule advised against HUQ 14 times.")
+    claim(later_yes["data set"].tolist() == ["ParaDetox"], "It advised HUQ once, on ParaDetox.")
+    claim(later_yes["change"].max() < -0.05, "HUQ helped in that run.")
     claim(not toxigen["advised"].any() and toxigen["change"].max() < 0, "It misses ToxiGen's gain.")
-    claim(later["change"].abs().max() < 0.05, "HUQ changed little in the later runs.")
+    claim(later_no["change"].abs().max() < 0.05, "HUQ changed little in the other later runs.")
     claim(paradetox > len(yes) / 2, "ParaDetox has most of the advised models.")
     claim(yes.loc["twitter.paper-bert.seed1", "change"] > 0, "The rule fails on Twitter.")
 
@@ -190,16 +193,17 @@ if not records:
         claim(max(means["HUQ-MD"] / means.min(axis=1)) < 1.1, f"HUQ keeps up: {name}.")
         claim(gap.verdict == "inconclusive", f"Stopping early is not clearly different: {name}.")
         if name.startswith("ParaDetox"):
-            claim(gain.idxmin() <= len(gain) / 2 and gap.estimate > 0, f"An early peak: {name}.")
+            peak, middle = gain.idxmin(), (len(gain) + 1) / 2
+            claim(peak <= middle and gap.estimate > 0, f"It peaks by the middle: {name}.")
         else:
             claim(gain.iloc[-1] > -0.02 and max(gap.by_seed[0]) < 0, f"Stopping helps: {name}.")
 
 # %% [markdown]
-# The advantage does not grow. On ParaDetox it peaks in the first half of training, while SR is
-# still erratic. On ImplicitHate almost none is left at the end, however sure the model has become.
+# The advantage does not grow. On ParaDetox it peaks by the middle of training, while SR is still
+# erratic. On ImplicitHate almost none is left at the end, however sure the model has become.
 #
 # On ImplicitHate, stopping early beats the last epoch with HUQ in every seed of both models. On
-# ParaDetox the means favour HUQ. With three seeds, none of these four differences is clear. An
+# ParaDetox the means favour HUQ. With so few seeds, none of these four differences is clear. An
 # early epoch is also not the same as a short run, whose learning rate has already fallen to zero.
 #
 # The intervals on ParaDetox are wide because its models make few errors. Among $n$ rows, an error
@@ -211,21 +215,24 @@ if not records:
 # %% Set the two BERTs side by side tags=["hide-input"]
 if not records:
     runs = watched["ParaDetox, BERT"]
-    first, second = (e.summary()["mean"] for e in (runs.at_epoch(runs.epochs), runs))
+    tuning = runs.at_epoch(runs.epochs)
+    first, second = (e.summary()["mean"] for e in (tuning, runs))
+    worse = runs.compare("SR", "SR", against=tuning, relative=True)
     say(f"""
         On ParaDetox, SR's AUC-RC rises from {first["SR"]:.1f} in the first model to
         {second["SR"]:.1f} in the second, while HUQ-MD's moves only from {first["HUQ-MD"]:.1f} to
-        {second["HUQ-MD"]:.1f}. We do not know why SR gets worse. That worsening accounts for most
-        of HUQ's gain on ParaDetox.
+        {second["HUQ-MD"]:.1f}. That rise accounts for most of HUQ's gain on ParaDetox. However, it
+        may be chance: SR gets worse in three seeds, and better in the fourth.
     """)
     before, after = (model["SR"] - model["HUQ-MD"] for model in (first, second))
     claim(after > 2 * before, "Most of the gain appears only in the second model.")
+    claim(np.sign(worse.by_seed[0]).tolist() == [1, 1, 1, -1] and worse.low < 0, "Seeds disagree.")
 
 # %% [markdown]
 # ## Take-aways
 #
 # - Compare MD with SR on your validation rows. If MD wins, HUQ is likely to help. This advice comes
-#   mostly from one data set, and new runs have yet to confirm it.
+#   mostly from one data set, and only one new run has tested it.
 # - Over-confidence alone does not make HUQ useful. What counts is the order of the rows.
 # - Before you add a second score, try choosing the epoch on validation rows.
 #
