@@ -34,7 +34,7 @@ def plot_sentences(record: Record, review: float) -> Axes:
     x, y = np.meshgrid([-3, 103], [-3, 103])
     ax.contourf(x, y, (1 - alpha) * x + alpha * y, [cut, np.inf], colors=colour, alpha=0.18)
     ax.set_title("HUQ picks the shaded corner", loc="right", color=colour, weight="bold")
-    ax.scatter(*test, s=6, color="#888888", alpha=0.55, linewidths=0, label="test text")
+    ax.scatter(test[0], test[1], s=6, color="#888888", alpha=0.55, lw=0, label="test text")
     ax.axhline(100 * (1 - review), color=COLOURS["SR"], linestyle="--", linewidth=1.5)
     ax.text(0, 100 * (1 - review) + 1.5, "SR picks texts above this line", color="#8A5F00", size=10)
 

@@ -259,14 +259,15 @@ for model, rows in subsets.groupby("model", sort=False):
     table(summary[model].rename_axis(f"validation errors, {model}"))
 if shipped:
     say("""
-        With fewer than fifty errors, some subsets lead to a much worse HUQ. With fifty or more, the
-        risk is small. An accurate model therefore needs *more* validation rows than a poor one: on
-        ParaDetox, even a thousand rows hold too few errors. If the rows hold no error at all, HUQ
-        gives a warning and uses MD alone.
+        The fewer errors a subset holds, the greater the risk of a badly tuned HUQ. With fewer than
+        ten errors, at least one subset in ten raises AUC-RC by more than 5%. With fifty or more,
+        nine subsets in ten raise it by less than 3%. An accurate model therefore needs *more*
+        validation rows than a poor one: on ParaDetox, even a thousand rows hold too few errors. If
+        the rows hold no error at all, HUQ gives a warning and uses MD alone.
     """)
     for found in summary.values():
         few, some, many = found["90th percentile (%)"][["1–9", "10–49", "50+"]]
-        claim(many < 5 < min(few, some), "Fifty validation errors are enough, and fewer are risky.")
+        claim(many < 3 < some < few and few > 5, "The risk falls as validation errors are added.")
     claim(subsets.query("set == 'ParaDetox'")["errors"].max() < 50, "ParaDetox has too few errors.")
 
 # %% [markdown]
