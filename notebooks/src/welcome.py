@@ -82,7 +82,7 @@ if shipped:
         1. **With BERT, HUQ-MD is better than the softmax baseline on average.** We repeated the
            paper's experiments on six data sets. On average, HUQ-MD lowers AUC-RC by
            {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
-           {-pooled.low:.0%}).
+           {-pooled.low:.1%}).
         2. **The evidence is thin.** On most data sets, we trained BERT only two or three times. The
            improvement is statistically significant on just two data sets, ToxiGen and SST-5 (film
            reviews). The improvement is largest on ParaDetox (toxic comments), but there it varies
@@ -91,8 +91,8 @@ if shipped:
         3. **On the ImplicitHate data set we did not find the published improvement.** The paper
            reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement.
            However, our result is not precise enough to show that the paper is wrong.
-        4. **MD alone is almost as good as HUQ-MD.** On average, HUQ-MD's AUC-RC is only
-           {-over_md.estimate:.1%} lower than MD's.
+        4. **MD alone is almost as good as HUQ-MD.** HUQ-MD improves on it by only
+           {-over_md.estimate:.1%} on average.
         5. **For MiniLM and RoBERTa, HUQ-MD is not significantly better than the baseline.** MiniLM
            is a smaller model than BERT, and we tested it on eight data sets. RoBERTa is a stronger
            model, and we tested it on two.
