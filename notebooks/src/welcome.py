@@ -51,9 +51,9 @@ show(
 )
 
 # %% [markdown]
-# The classifier misses the insult in "Even you should be able to follow this one." The model
-# hesitates over this sentence, but not enough for SR alone to pick it. The sentence is also
-# very unfamiliar, so HUQ sends it to review.
+# One example in the figure is a veiled insult: "Even you should be able to follow this one." The
+# model wrongly calls it harmless. The model hesitates over this sentence, but not enough for SR
+# alone to pick it. The sentence is also very unfamiliar, so HUQ sends it to review.
 #
 # A text does not go to review just for being unfamiliar. The sentence at the lower right of the
 # figure is in German, which is new to this English model. But the model does not hesitate over it,
@@ -215,9 +215,8 @@ if shipped:
 # - **To see the evidence**, read [our results with BERT](like_for_like.ipynb),
 #   [the overall comparison](comparison.ipynb) and [the limitations](limitations.ipynb).
 #   [The scorecard](scorecard.ipynb) lists each published claim with our verdict.
-# - **To study identity bias**, read [the metrics](bias_metrics.ipynb),
-#   [models compared on real posts](bias_models.ipynb) and
-#   [who gets sent to review](bias_review.ipynb).
+# - **To study identity bias**, read the chapters on [measuring bias](bias_metrics.ipynb), on
+#   [comparing models](bias_models.ipynb) and on [bias in the review queue](bias_review.ipynb).
 # - **To choose which of your own texts to review**, read the chapter
 #   [*Your own data*](own_data.ipynb). Another chapter shows how to
 #   [put a statistical limit on the error rate](guarantee.ipynb).

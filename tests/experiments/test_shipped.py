@@ -108,7 +108,7 @@ def test_the_readmes_bias_findings_follow_from_the_records():
     assert f"these rates are {linear.overall_fpr:.0%} and {linears:.0%}" in text
     assert len(bert.by_group) == 10
     assert bert.by_group["fpr"].idxmax() == linear.by_group["fpr"].idxmax() == "Jewish"
-    assert f"has only {bert.by_group['harmless']['Jewish']:.0f} such posts" in text
+    assert f"has only {bert.by_group['harmless']['Jewish']:.0f} harmless posts about Jewish" in text
 
 
 def test_the_readmes_figure_is_in_step():
