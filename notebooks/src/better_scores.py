@@ -120,7 +120,7 @@ if shipped:
         HateXplain, the change is {confirmed:+.1%}. That is clear, but smaller than in any pilot.
         With RoBERTa on SST-5 all three seeds improve, but the change of {sst5:+.1%} is not clear.
         With RoBERTa on ToxiGen it is worse than HUQ-MD in two of the three seeds, and the change is
-        {toxigen:+.1%}. All the new runs have only three epochs to average over.
+        {toxigen:+.1%}. All these new runs have only three epochs to average over.
 
         One of BERT's seeds on ParaDetox was also trained after we froze the formula. We count it
         with the pilots, because it has the test rows on which we chose the formula.

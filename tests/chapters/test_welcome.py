@@ -26,6 +26,7 @@ def test_the_shaded_sentences_are_those_that_the_tuned_huq_sends_to_review():
     assert 0 < sum(sent) < len(sent)
     md, sr = ax.lines[-1].get_xydata()[0]
     assert (md > 90, sr < 50, sent[-1]) == (True, True, False), "the page describes the German one"
+    assert ax.lines[-1].get_marker() == "o"
     insult = list(SENTENCES).index(31)
     md, sr = ax.lines[1 + insult].get_xydata()[0]
     assert (md > 90, sr < 80, sent[insult]) == (True, True, True), "and the one that only HUQ sends"
