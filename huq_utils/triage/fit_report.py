@@ -37,7 +37,7 @@ class FitReport:
 
     def summary(self) -> list[str]:
         """The answer, in a few sentences."""
-        alone = self._budgets[0]
+        alone = self._without_review
         first = f"With no review, the classifier is wrong on {_of(alone.wrong, alone.accepted)} "
         first += "calibration rows"
         if alone.toxic:
@@ -137,6 +137,7 @@ class FitReport:
                 name: self._certify(name, each_group=True) for name in promises if groups.shape[1]
             },
             reviews=self._budgets,
+            n_flagged=int(held["flagged"].sum()),
         )
 
     @cached_property
@@ -155,7 +156,7 @@ class FitReport:
     @cached_property
     def _suggested(self) -> Certificate | None:
         """The strictest useful promise among those that the model does not meet with no review."""
-        alone = self._budgets[0]
+        alone = self._without_review
         unaided = {
             "risk": alone.wrong / max(alone.accepted, 1),
             "miss": alone.missed / max(alone.toxic, 1),
@@ -183,6 +184,11 @@ class FitReport:
             )
             for target in TARGETS
         ]
+
+    @cached_property
+    def _without_review(self) -> Observed:
+        """Every row is accepted, whereas a budget of 0 still sends the flagged rows to review."""
+        return observe(self._labelled.assign(flagged=False, uncertainty=0), 0, self._toxic)
 
     @cached_property
     def _budgets(self) -> dict[float, Observed]:

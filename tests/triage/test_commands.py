@@ -168,6 +168,25 @@ def test_fit_suggests_a_promise_that_needs_review_and_tells_it_from_what_it_saw(
         assert "taken to be a random sample" in said
 
 
+def test_the_result_with_no_review_counts_the_flagged_rows_too(huq, comments):
+    rows = comments.copy()
+    rows.loc[::10, "comment"] = [chr(0x1F600 + n % 60) * (1 + n // 60) for n in range(120)]
+    rows.loc[::10, "label"] = ["toxic", "clean"] * 60
+    rows.to_csv("rows.csv", index=False)
+    said = huq("fit", "rows.csv", *FIT, "--out", "m").stdout
+    fitted = SelectiveClassifier.load("m")
+    held = fitted.calibration_
+    wrong, toxic = held["label"] != held["prediction"], held["label"] == fitted.positive_
+    assert (held["flagged"] & wrong & toxic).any()
+    counts = re.findall(r"(\d+) \([\d.]+%\) of the (\d+)", said.split("With no review")[1])
+    assert counts[:2] == [
+        (f"{wrong.sum()}", f"{len(held)}"),
+        (f"{(wrong & toxic).sum()}", f"{toxic.sum()}"),
+    ]
+    page = Path("m/report.html").read_text("utf-8")
+    assert f"This applies to {held['flagged'].sum()} of the" in page
+
+
 def test_a_refusal_for_every_group_names_the_short_one(huq, scored):
     rows = scored(2000)
     rows.assign(deaf=["north"] * 1990 + ["south"] * 10).to_csv("scored.csv")
