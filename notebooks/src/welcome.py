@@ -51,13 +51,13 @@ show(
 )
 
 # %% [markdown]
-# One example in the figure is a veiled insult: "Even you should be able to follow this one." The
-# model wrongly calls it harmless. The model hesitates over this sentence, but not enough for SR
+# One example in the figure is a veiled insult: "Even you should be able to follow this one." Our
+# classifier wrongly calls it harmless. It hesitates over this sentence, but not enough for SR
 # alone to pick it. The sentence is also very unfamiliar, so HUQ sends it to review.
 #
 # A text does not go to review just for being unfamiliar. The sentence at the lower right of the
-# figure is in German, which is new to this English model. But the model does not hesitate over it,
-# so HUQ accepts the prediction. Here the prediction is indeed correct.
+# figure is in German, which is new to our English classifier. But the classifier does not hesitate
+# over it, so HUQ accepts the prediction. Here the prediction is indeed correct.
 #
 # This book builds HUQ from its equations, and tests it on models that we trained ourselves. We are
 # independent of the paper's authors.
@@ -147,10 +147,10 @@ for budget in sorted({0.02, 0.05, 0.1, 0.2, 0.3, 0.5, review}):
     ax.axvline(budget, color="black", linewidth=0.8)
     frames[key := f"{100 * budget:g}%"] = ax.figure
     captions[key] = f"""The curves show {runs.family} on the {len(runs[0].table()):,} test texts of
-        {runs.title}, averaged over {len(runs)} seed{"s" * (len(runs) > 1)}. If people check {key}
-        of the texts, chosen by HUQ-MD, they find **{share["HUQ-MD"]:.0%} of the model's errors**.
-        With SR alone they find {share["SR"]:.0%}, and with MD alone {share["MD"]:.0%}. Note that
-        the vertical axis is not linear."""
+        {runs.title}, averaged over {len(runs)} seed{"s" * (len(runs) > 1)}. Suppose that people
+        can check {key} of the texts. With HUQ-MD, they find
+        **{share["HUQ-MD"]:.0%} of the model's errors**. With SR alone they find {share["SR"]:.0%},
+        and with MD alone {share["MD"]:.0%}. Note that the vertical axis is not linear."""
 slider(
     frames,
     label="Texts that people can check",

@@ -84,7 +84,7 @@ def test_the_readmes_findings_follow_from_the_records():
     assert f"Without ParaDetox the pooled change is {bert.without('ParaDetox').mean:+.1%}" in text
     assert f"There, the pooled change from SR to HUQ-MD is {minilm.mean:+.1%}" in text
     over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
-    assert f"Compared with MD, its pooled change is {over_md:+.1%}" in text
+    assert f"The pooled change from MD to HUQ-MD is {over_md:+.1%}" in text
     assert over_md.verdict == "held"
     assert f"uses all {sum(map(len, models['BERT'].values()))} seeds, so" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["ToxiGen", "SST-5"])
@@ -98,7 +98,7 @@ def test_the_readmes_bias_findings_follow_from_the_records():
     study = load_bias_study("hatexplain")
     claims = judge_bias(study)
     text = " ".join(README.split())
-    assert "BERT does better on the paper's metric" in text
+    assert "So BERT is ahead, as the paper reports" in text
     assert claims["bert_fairer"].verdict == "held"
     assert claims["class_weights"].verdict == "inconclusive"
     bert, linear = study.report("BERT"), study.report("Regression")
@@ -106,7 +106,7 @@ def test_the_readmes_bias_findings_follow_from_the_records():
     berts, linears = (report.by_group["fpr"]["Jewish"] for report in (bert, linear))
     assert f"{bert.overall_fpr:.0%} of all harmless posts, but {berts:.0%} of the" in text
     assert f"these rates are {linear.overall_fpr:.0%} and {linears:.0%}" in text
-    assert len(bert.by_group) == 10
+    assert (len(bert.by_group), len(study.models["BERT"])) == (10, 3)
     assert bert.by_group["fpr"].idxmax() == linear.by_group["fpr"].idxmax() == "Jewish"
     assert f"has only {bert.by_group['harmless']['Jewish']:.0f} harmless posts about Jewish" in text
 
