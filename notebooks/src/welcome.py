@@ -52,8 +52,8 @@ show(
 
 # %% [markdown]
 # One example in the figure is a veiled insult: "Even you should be able to follow this one." Our
-# classifier wrongly calls it harmless. It hesitates over this sentence, but not enough for SR
-# alone to pick it. The sentence is also very unfamiliar, so HUQ sends it to review.
+# classifier wrongly calls it harmless. The classifier does hesitate, but not enough for SR alone to
+# pick the sentence. However, the sentence is also very unfamiliar, so HUQ sends it to review.
 #
 # A text does not go to review just for being unfamiliar. The sentence at the lower right of the
 # figure is in German, which is new to our English classifier. But the classifier does not hesitate

@@ -82,7 +82,7 @@ def test_the_readmes_findings_follow_from_the_records():
     text = " ".join(README.split())
     assert f"by {-bert.mean.estimate:.0%} on average over six data sets" in text
     assert f"Without ParaDetox the pooled change is {bert.without('ParaDetox').mean:+.1%}" in text
-    assert f"There, the pooled change from SR to HUQ-MD is {minilm.mean:+.1%}" in text
+    assert f"those eight, the change from SR to HUQ-MD is {minilm.mean:+.1%}" in text
     over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
     assert f"The pooled change from MD to HUQ-MD is {over_md:+.1%}" in text
     assert over_md.verdict == "held"
