@@ -16,8 +16,8 @@
 # *Hybrid Uncertainty Quantification* (HUQ; Vazhentsev et al., ACL 2023) combines the two scores.
 # It ranks the texts twice, once by SR and once by MD. In its simplest form, it then takes a
 # weighted average of each text's two ranks, with a weight that is tuned on validation data. The
-# most uncertain texts go to a person. In the results, this combination of SR and MD is labelled
-# **HUQ-MD**.
+# most uncertain texts go to a person. HUQ can also use other measures of unfamiliarity in place of
+# MD. The version with MD is called **HUQ-MD**.
 
 # %% tags=["hide-cell", "parameters"]
 dataset = "paradetox"  # for the slider
@@ -33,7 +33,7 @@ from huq_utils.chapters import paper_sets
 from huq_utils.chapters.like_for_like import plot_main_result
 from huq_utils.chapters.notebook import claim, say, show, slider
 from huq_utils.chapters.welcome import plot_sentences
-from huq_utils.experiments import compare_sets, load_experiments
+from huq_utils.experiments import compare_sets, load_experiments, tuned_huq
 from huq_utils.experiments.bias_study import load_bias_study
 from huq_utils.experiments.claims.bias import judge_bias
 from huq_utils.plots import plot_errors_caught, use_book_style
@@ -55,9 +55,9 @@ show(
 # classifier wrongly calls it harmless. The classifier does hesitate, but not enough for SR alone to
 # pick the sentence. However, the sentence is also very unfamiliar, so HUQ sends it to review.
 #
-# A text does not go to review just for being unfamiliar. The sentence at the lower right of the
-# figure is in German, which is new to our English classifier. But the classifier does not hesitate
-# over it, so HUQ accepts the prediction. Here the prediction is indeed correct.
+# Not every unfamiliar text goes to review. The sentence at the lower right of the figure is in
+# German, which is new to our English classifier. But the classifier does not hesitate over it, so
+# HUQ accepts the prediction. Here the prediction is indeed correct.
 #
 # This book builds HUQ from its equations, and tests it on models that we trained ourselves. We are
 # independent of the paper's authors.
@@ -164,13 +164,17 @@ if shipped and dataset == "paradetox":
         Of the six data sets, ParaDetox is the one where HUQ-MD helps most. If people check only 10%
         of the texts, SR and HUQ-MD find about the same number of errors. The gap opens when people
         check more texts. If they check half of the texts, SR finds {caught[0.5]["SR"]:.0%} of the
-        errors and HUQ-MD finds {caught[0.5]["HUQ-MD"]:.0%}. The model is very confident about some
-        of its errors, so SR sends these to review last. MD and HUQ-MD find them sooner.
+        errors and HUQ-MD finds {caught[0.5]["HUQ-MD"]:.0%}.
+
+        Why does SR fall behind? For a few texts, the model predicts the wrong class without
+        hesitating at all, so SR sends these texts to review last. MD finds them sooner. On
+        ParaDetox, HUQ's tuning gives more weight to MD than to SR, so HUQ-MD finds them sooner too.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
     claim(caught[0.5]["SR"] < min(caught[0.5]["MD"], caught[0.5]["HUQ-MD"]), "SR misses the last.")
     claim(all(abs(s["MD"] - s["HUQ-MD"]) < 0.03 for s in caught.values()), "MD does as well.")
+    claim(np.mean([tuned_huq(record).alpha_ for record in runs]) < 0.5, "MD gets more weight.")
 
 # %% [markdown]
 # ## Is the classifier fair?

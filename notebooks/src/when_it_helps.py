@@ -75,7 +75,9 @@ table(chapter.advice_outcomes(advice))
 
 # %% Put the result in words tags=["hide-input"]
 if not records:
-    no, yes, later_no, later_yes = (rows for _, rows in advice.groupby(["later", "advised"]))
+    earlier, later = advice[~advice["later"]], advice[advice["later"]]
+    yes, no = earlier[earlier["advised"]], earlier[~earlier["advised"]]
+    later_yes, later_no = later[later["advised"]], later[~later["advised"]]
     tuned = [tuned_huq(record) for record in models if record.run.name in yes.index]
     pure = sum(huq.alpha_ == huq.beta_ == 0 for huq in tuned)
     toxigen = advice.filter(like="toxigen.paper-bert", axis=0)
