@@ -43,11 +43,11 @@ show(
     plot_sentences(load_experiment("toxigen", "paper-bert")[0], review),
     alt="Six sentences, placed by how unfamiliar and how ambiguous the model finds them. A shaded "
     "corner at the upper right holds those that HUQ sends to a person.",
-    caption=f"""Each grey dot is a test text from ToxiGen, a data set of toxic language. Suppose
-    that people have time to check {review:.0%} of these texts. HUQ picks those in the shaded
-    corner. SR alone would pick those above the dashed line. To show the idea, we added six example
-    sentences, which a large language model wrote and labelled. The word in brackets is the correct
-    class. The scores and predictions come from our BERT classifier.""",
+    caption=f"""We trained a BERT classifier on ToxiGen, a data set of toxic language. Each grey dot
+    is a test text. Suppose that people have time to check {review:.0%} of these texts. HUQ picks
+    those in the shaded corner. SR alone would pick those above the dashed line. To show the idea,
+    we added six example sentences, which a large language model wrote and labelled. The word in
+    brackets is the correct class. A cross marks a sentence that our classifier gets wrong.""",
 )
 
 # %% [markdown]
@@ -56,8 +56,8 @@ show(
 # pick the sentence. However, the sentence is also very unfamiliar, so HUQ sends it to review.
 #
 # Not every unfamiliar text goes to review. The sentence at the lower right of the figure is in
-# German, which is new to our English classifier. But the classifier does not hesitate over it, so
-# HUQ accepts the prediction. Here the prediction is indeed correct.
+# German. It is unfamiliar, because our classifier was trained on English. But the classifier does
+# not hesitate over it, so HUQ accepts the prediction. Here the prediction is indeed correct.
 #
 # This book builds HUQ from its equations, and tests it on models that we trained ourselves. We are
 # independent of the paper's authors.
@@ -167,8 +167,8 @@ if shipped and dataset == "paradetox":
         errors and HUQ-MD finds {caught[0.5]["HUQ-MD"]:.0%}.
 
         Why does SR fall behind? For a few texts, the model predicts the wrong class without
-        hesitating at all, so SR sends these texts to review last. MD finds them sooner. On
-        ParaDetox, HUQ's tuning gives more weight to MD than to SR, so HUQ-MD finds them sooner too.
+        hesitating at all, so SR sends these texts to review last. MD finds these errors
+        sooner. So does HUQ-MD, which relies mostly on MD for this data set.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")

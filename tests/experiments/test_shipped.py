@@ -105,7 +105,7 @@ def test_the_readmes_bias_findings_follow_from_the_records():
     assert f"{bert.final_score:.2f} and the regression scores {linear.final_score:.2f}" in text
     berts, linears = (report.by_group["fpr"]["Jewish"] for report in (bert, linear))
     assert f"{bert.overall_fpr:.0%} of all harmless posts, but {berts:.0%} of the" in text
-    assert f"these rates are {linear.overall_fpr:.0%} and {linears:.0%}" in text
+    assert f"{linear.overall_fpr:.0%} of all harmless posts, and {linears:.0%} of those" in text
     assert (len(bert.by_group), len(study.models["BERT"])) == (10, 3)
     assert bert.by_group["fpr"].idxmax() == linear.by_group["fpr"].idxmax() == "Jewish"
     assert f"has only {bert.by_group['harmless']['Jewish']:.0f} harmless posts about Jewish" in text
