@@ -19,10 +19,10 @@ def _paradetox(models: Models) -> Finding:
     bert, minilm = models["BERT"], models["MiniLM"]
     gain, over_md = _change(bert, "HUQ-MD"), _change(bert, "HUQ-MD", "MD")
     text = f"""
-        **With BERT, HUQ-MD improves on SR in every seed, but the seeds disagree on how much.** Its
-        AUC-RC changes by {gain:+.0%}, and the paper reports {_published(bert):+.1%}. The interval
-        includes zero, so these {len(bert)} seeds alone do not confirm the improvement. Nearly all
-        of it comes from MD: the hybrid differs from MD alone by only {over_md:+.0%}.
+        **With BERT, the paper's large improvement replicates.** HUQ-MD changes SR's AUC-RC by
+        {gain:+.1%}, and the paper reports {_published(bert):+.1%}. HUQ-MD wins in all {len(bert)}
+        seeds, although they disagree on how much. Nearly all of the improvement comes from MD: the
+        hybrid differs from MD alone by only {over_md:+.0%}.
 
         BERT's softmax is a weak baseline here. Its AUC-RC is {_area(bert, "SR"):.1f}, where the
         smaller and more briefly trained MiniLM has {_area(minilm, "SR"):.1f} with the same
@@ -31,7 +31,7 @@ def _paradetox(models: Models) -> Finding:
     """
     return text, (
         _in_every_seed(gain)
-        and gain.verdict == INCONCLUSIVE
+        and gain.low < _published(bert) < gain.high < 0
         and abs(over_md.estimate) < 0.1 * abs(gain.estimate)
         and abs(bert.errors().mean() - minilm.errors().mean()) < 0.003
         and 1 < _area(bert, "HUQ-MD") / _area(minilm, "SR") < 1.3

@@ -258,16 +258,21 @@ for model, rows in subsets.groupby("model", sort=False):
     summary[model] = pd.DataFrame(columns | {"subsets": by_band.size()})
     table(summary[model].rename_axis(f"validation errors, {model}"))
 if shipped:
-    say("""
-        The fewer errors a subset holds, the greater the risk of a badly tuned HUQ. With fewer than
-        ten errors, at least one subset in ten raises AUC-RC by more than 5%. With fifty or more,
-        nine subsets in ten raise it by less than 3%. An accurate model therefore needs *more*
-        validation rows than a poor one: on ParaDetox, even a thousand rows hold too few errors. If
-        the rows hold no error at all, HUQ gives a warning and uses MD alone.
+    worst = subsets[(bands == "10–49") & (subsets["model"] == "BERT")]["change"].max()
+    say(f"""
+        The fewer errors a subset holds, the more often HUQ is badly tuned. With fewer than ten
+        errors, at least one subset in ten raises AUC-RC by more than 5%. With fifty or more, nine
+        subsets in ten raise it by less than 4%. A rare failure can be large: with BERT, one subset
+        with 10 to 49 errors raises AUC-RC by {worst:.0f}%, which pulls up the mean of that row.
+
+        An accurate model therefore needs *more* validation rows than a poor one: on ParaDetox, even
+        a thousand rows hold too few errors. If the rows hold no error at all, HUQ gives a warning
+        and uses MD alone.
     """)
     for found in summary.values():
         few, some, many = found["90th percentile (%)"][["1–9", "10–49", "50+"]]
-        claim(many < 3 < some < few and few > 5, "The risk falls as validation errors are added.")
+        claim(many < 4 < some < few and few > 5, "The risk falls as validation errors are added.")
+    claim(worst > 50, "One subset does very badly.")
     claim(subsets.query("set == 'ParaDetox'")["errors"].max() < 50, "ParaDetox has too few errors.")
 
 # %% [markdown]

@@ -88,7 +88,7 @@ if shipped:
 #
 # Temperature scaling takes no second look, and hardly changes the order of the rows. Where we ran
 # MC dropout, its ten extra passes gave no clear improvement. The ensemble is ahead of SR on all of
-# the paper's sets. However, each experiment has only one ensemble. On some sets, its two to five
+# the paper's sets. However, each experiment has only one ensemble. On some sets, its two to six
 # members have together seen more training texts than one network.
 #
 # ## Averaging over checkpoints
@@ -122,10 +122,10 @@ if shipped:
         With RoBERTa on ToxiGen it is worse than HUQ-MD in two of the three seeds, and the change is
         {toxigen:+.1%}. All these new runs have only three epochs to average over.
 
-        One of BERT's seeds on ParaDetox was also trained after we froze the formula. We count it
-        with the pilots, because it has the test rows on which we chose the formula.
+        Three of BERT's six seeds on ParaDetox were also trained after we froze the formula. We
+        count them with the pilots, because they have the test rows on which we chose the formula.
     """)
-    claim(sum(made_later(r) for e in pilots.values() for r in e) == 1, "One pilot seed is later.")
+    claim(sum(made_later(r) for e in pilots.values() for r in e) == 3, "Three pilots are later.")
     claim(sorted(map(len, later.values())) == [3, 3, 5], "Eleven later runs are done.")
     claim(sst5.by_seed[0].max() < 0 < sst5.high, "On SST-5 every seed gains, but not clearly.")
     claim((toxigen.by_seed[0] > 0).sum() == 2 and toxigen.low < 0, "On ToxiGen two seeds lose.")

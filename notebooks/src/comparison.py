@@ -142,14 +142,14 @@ if shipped:
     gains = [-changes.mean.estimate for changes in bert]
     say(f"""
         **With BERT, each hybrid clearly improves on SR when the sets are pooled**, by
-        {min(gains):.0%} to {max(gains):.0%}. All three are clear on ToxiGen by itself, where we
-        have the most seeds. HUQ-MD is also clear on SST-5, and HUQ-RDE on ParaDetox. Each pooled
+        {min(gains):.0%} to {max(gains):.0%}. All three are clear on ParaDetox and on ToxiGen, the
+        two sets on which we have six seeds. HUQ-MD is also clear on SST-5. Each pooled
         improvement owes most to ParaDetox. **With MiniLM, no pooled change is clear.** The only
         clear improvement there is HUQ-DDU's on 20 Newsgroups.
     """)
     claim(all(changes.mean.verdict == "held" for changes in bert), "With BERT, each improves.")
-    wins = [["ToxiGen", "SST-5"], ["ToxiGen"], ["ParaDetox", "ToxiGen"]]
-    claim([c.better for c in bert] == wins, "Each is clear on ToxiGen, and two on a second set.")
+    wins = [["ParaDetox", "ToxiGen", "SST-5"], ["ParaDetox", "ToxiGen"], ["ParaDetox", "ToxiGen"]]
+    claim([c.better for c in bert] == wins, "Each is clear on two sets, and HUQ-MD on a third.")
     claim({min(c, key=lambda t: c[t].estimate) for c in bert} == {"ParaDetox"}, "ParaDetox leads.")
     claim(all(changes.mean.high > 0 for changes in minilm), "With MiniLM, none is clear.")
     claim([c.better for c in minilm] == [[], ["20 Newsgroups"], []], "MiniLM has one clear win.")
@@ -385,7 +385,7 @@ if shipped:
     claim(all(ours.loc["SR"] < best), "RoBERTa's softmax is ahead of every score of BERT.")
     claim(all(ours.loc["MD"] > ours.loc["SR"]), "RoBERTa's MD is weak.")
     with_bert = over_sr["BERT"]["HUQ-MD"]
-    claim(with_bert.better == list(robertas), "It helps BERT on both sets.")
+    claim({*robertas} <= {*with_bert.better}, "It helps BERT on both sets.")
     unsure = [t for t in robertas if changes["HUQ-MD"][f"{t}, RoBERTa"].low < with_bert[t].estimate]
     claim(unsure == ["ToxiGen"], "Only on ToxiGen could RoBERTa gain as much as BERT.")
 say(describe_missing(records, "roberta"))

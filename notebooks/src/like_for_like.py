@@ -4,7 +4,7 @@
 # **With the paper's own model and recipe, does HUQ improve on the softmax baseline as published?**
 #
 # **On average it does.** Pooled over six data sets, HUQ-MD has a lower AUC-RC than the softmax
-# response (SR). But only two data sets, ToxiGen and SST-5, show this clearly by themselves. The
+# response (SR). Three data sets show this clearly by themselves: ParaDetox, ToxiGen and SST-5. The
 # published improvement on ImplicitHate failed to replicate, although we cannot rule it out. After
 # this chapter you can pool results over data sets, and tell a real difference from the luck of
 # training. Allow 20 minutes.
@@ -67,8 +67,9 @@ if shipped:
         changes for the same six sets pool to {theirs["**Pooled**"]:+.1%}.
 
         - On **ParaDetox, ToxiGen, 20 Newsgroups and SST-5**, HUQ wins in all
-          {sum(wins[title] for title in four)} seeds. On ToxiGen and SST-5 the interval lies wholly
-          below zero. The other two are too uncertain to count as replications by themselves.
+          {sum(wins[title] for title in four)} seeds. On ParaDetox, ToxiGen and SST-5 the interval
+          lies wholly below zero. On 20 Newsgroups we have only two seeds, which are too few to
+          count as a replication.
         - On **Twitter** the paper found no improvement, and neither do we.
         - On **ImplicitHate** the published improvement **failed to replicate**: none of our seeds
           comes close to it. Our interval ends at about the published value, so our three seeds
@@ -76,7 +77,8 @@ if shipped:
     """)
     missed, gain = changes["ImplicitHate"], published["ImplicitHate"]
     claim(len(sets) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
-    claim(changes.better == ["ToxiGen", "SST-5"] and not changes.worse, "Two sets are clear.")
+    claim(changes.better == ["ParaDetox", "ToxiGen", "SST-5"], "Three sets are clear.")
+    claim(not changes.worse, "On no set is HUQ clearly worse.")
     claim(all(wins[t] == len(sets[t]) for t in four), "HUQ wins in every seed of four sets.")
     claim(missed.estimate > 0 and missed.by_seed[0].min() > gain / 2, "ImplicitHate has no gain.")
     claim(abs(missed.low - gain) < 0.005, "Its interval ends at about the published change.")
@@ -106,7 +108,7 @@ np.testing.assert_allclose(np.exp(np.log(ratios).mean()) - 1, changes.mean.estim
 # $t$ interval over all the runs (Ibragimov and Müller, 2010). The data sets have unequal numbers of
 # seeds, so some runs carry more weight than others, and we lower the degrees of freedom to match.
 #
-# Why can the pooled interval exclude zero when most single intervals do not? With two seeds, a $t$
+# Why is the pooled interval so much shorter than some of the single ones? With two seeds, a $t$
 # interval reaches 12.7 standard errors to each side, because two values say so little about the
 # spread. With all the runs together, it reaches only about 2.2 standard errors. The package's tests
 # check by simulation that the pooled interval holds the true mean in about 95% of repeats or more.
@@ -126,12 +128,12 @@ if shipped:
     say(f"""
         **More than half of the pooled improvement comes from ParaDetox.** Without that set, the
         change shrinks from {pooled.estimate:+.1%} to {without["ParaDetox"].estimate:+.1%}. The
-        estimate stays below zero whichever set we leave out. But the interval includes zero as soon
-        as we leave out ParaDetox or 20 Newsgroups, so the pooled result is only narrowly clear.
+        estimate stays below zero whichever set we leave out. The pooled result is still clear
+        without any one of the other sets, but without ParaDetox its interval includes zero.
         ParaDetox has very few errors, and a handful of confident ones decide SR's AUC-RC.
     """)
     unclear = {title for title, change in without.items() if change.high > 0}
-    claim(unclear == {"ParaDetox", "20 Newsgroups"}, "Two sets are each needed.")
+    claim(unclear == {"ParaDetox"}, "Only ParaDetox is needed for a clear result.")
     claim(without["ParaDetox"].estimate > pooled.estimate / 2, "ParaDetox gives over half.")
     claim(all(change.estimate < 0 for change in without.values()), "The sign needs no one set.")
 
@@ -295,9 +297,9 @@ if shipped:
 # ## Take-aways
 #
 # - With the paper's model and recipe, HUQ-MD improves on SR on average, by about as much as
-#   published. Much of that average comes from ParaDetox.
-# - ToxiGen and SST-5 are clear by themselves. We found no improvement on ImplicitHate, but we
-#   cannot rule out the published one.
+#   published. Most of that average comes from ParaDetox.
+# - ParaDetox, ToxiGen and SST-5 are clear by themselves. We found no improvement on ImplicitHate,
+#   but we cannot rule out the published one.
 # - Two or three seeds can settle very little about one data set. Show every seed, and use an
 #   interval that allows for new ones.
 #

@@ -224,7 +224,7 @@ if shipped:
 #
 # - **We ran six of the paper's sixteen experiments**, all with BERT. We did not run ELECTRA, the
 #   paper's main model, or the full Jigsaw and Amazon sets. A claim that fails here may hold there.
-# - **Only ToxiGen has the paper's six BERT seeds.** ParaDetox has four, and the other sets have two
+# - **Only ParaDetox and ToxiGen have the paper's six BERT seeds.** The other sets have two
 #   or three. Most [intervals](selective_classification.ipynb#is-a-difference-real) for single sets
 #   are therefore wide. An inconclusive result means that we cannot tell, and not that there is no
 #   difference.
@@ -246,7 +246,7 @@ if shipped:
 # %% tags=["hide-input"]
 say(describe_missing(records, "paper-bert", "roberta", profile))
 if shipped:
-    claim(sorted(map(len, models["BERT"].values())) == [2, 2, 3, 3, 4, 6], "BERT has few seeds.")
+    claim(sorted(map(len, models["BERT"].values())) == [2, 2, 3, 3, 6, 6], "BERT has few seeds.")
 
 # %% [markdown]
 # ## Ethics

@@ -4,8 +4,9 @@
 # **Which of the two papers' claims held in our runs?**
 #
 # With the HUQ paper's own BERT model, HUQ improves on the softmax baseline on average. The
-# published improvement on ImplicitHate failed to replicate, although we cannot rule it out. Most
-# claims about single data sets stay undecided, because most sets have only two or three seeds.
+# published improvements on ParaDetox, ToxiGen and SST-5 replicated. The one on ImplicitHate failed
+# to replicate, although we cannot rule it out. Most other claims about single data sets stay
+# undecided, partly because most sets have only two or three seeds.
 #
 # We judge the paper by BERT wherever we ran it. A second column shows whether each finding carries
 # over to the smaller MiniLM. Allow 15 minutes.
@@ -54,12 +55,13 @@ if shipped:
     changes = compare_sets(models["BERT"], "HUQ-MD", "SR")
     say(f"""
         **Pooled over the six sets that we ran with BERT, the change is {changes.mean:+.1%}.**
-        Without ParaDetox it is {changes.without("ParaDetox").mean:+.1%}. ToxiGen and SST-5
-        replicate by themselves. On ImplicitHate we find no improvement, although our interval is
-        too wide to rule the published one out. {link("Like for like", "like_for_like")} shows each
-        seed.
+        Without ParaDetox it is {changes.without("ParaDetox").mean:+.1%}. ParaDetox, ToxiGen and
+        SST-5 replicate by themselves. On ImplicitHate we find no improvement, although our interval
+        is too wide to rule the published one out. {link("Like for like", "like_for_like")} shows
+        each seed.
     """)
-    claim(changes.better == ["ToxiGen", "SST-5"] and changes.mean.high < 0, "These are clear.")
+    claim(changes.better == ["ParaDetox", "ToxiGen", "SST-5"], "Three sets replicate.")
+    claim(changes.mean.high < 0, "The pooled improvement is clear.")
     claim(gains["outcome"]["ImplicitHate"] == "failed to replicate", "ImplicitHate has no gain.")
 say(describe_missing(records, "paper-bert", profile))
 

@@ -83,11 +83,11 @@ if shipped:
            paper's experiments on six data sets. On average, HUQ-MD lowers AUC-RC by
            {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
            {-pooled.low:.1%}).
-        2. **The evidence is thin.** On most data sets, we trained BERT only two or three times. The
-           improvement is statistically significant on just two data sets, ToxiGen and SST-5 (film
-           reviews). The improvement is largest on ParaDetox (toxic comments), but there it varies
-           a lot between training runs. Without ParaDetox, the average improvement is
-           {-others.estimate:.1%}, which could be due to chance.
+        2. **Most of the improvement comes from one data set.** On ParaDetox (toxic comments),
+           HUQ-MD lowers AUC-RC by {-bert["ParaDetox"].estimate:.0%}. The improvement is
+           statistically significant there, and also on ToxiGen and SST-5 (film reviews). Without
+           ParaDetox, the average improvement is {-others.estimate:.1%}, which could be due to
+           chance.
         3. **On the ImplicitHate data set we did not find the published improvement.** The paper
            reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement.
            However, our result is not precise enough to show that the paper is wrong.
@@ -100,8 +100,7 @@ if shipped:
     roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
     claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
     claim(len(bert) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
-    claim(sorted(map(len, sets.values())) == [2, 2, 3, 3, 4, 6], "Most have two or three seeds.")
-    claim(bert.better == ["ToxiGen", "SST-5"], "Two sets are clear by themselves.")
+    claim(bert.better == ["ParaDetox", "ToxiGen", "SST-5"], "Three sets are clear by themselves.")
     claim(others.high > 0 > others.estimate > pooled.estimate / 2, "ParaDetox gives over half.")
     claim(0 < missed.estimate < 0.01, "HUQ and SR are level on ImplicitHate.")
     claim(abs(missed.low - published) < 0.005, "The published change is at the interval's edge.")
@@ -114,7 +113,7 @@ else:
 show(
     plot_main_result(sets),
     alt="HUQ-MD's change in AUC-RC against SR, for each data set and pooled. Most estimates lie "
-    "left of zero and near the published ones, but most intervals include zero.",
+    "left of zero and near the published ones. Three of the six intervals include zero.",
     caption=f"""The results for {next(iter(models))}. Left of zero, HUQ-MD is better than the
     baseline. A circle is our estimate, and the line through it is a 95% confidence interval. The
     circle is filled if the change is statistically significant. Each black tick is one training

@@ -87,9 +87,10 @@ if not records:
         rule advised it, and by {no["change"].mean():+.0%} elsewhere. These models share test rows,
         so we give no interval. The rule has four limits.
 
-        - **The advice to use HUQ has been tested only once.** The rule gave it for one later run,
-          of BERT on ParaDetox, and HUQ lowered AUC-RC by {-later_yes["change"].mean():.0%}. That
-          model has the same test rows as the earlier ones on ParaDetox, so it is a weak test. For
+        - **The advice to use HUQ has been tested on only one data set.** The rule gave it for three
+          later runs, all of BERT on ParaDetox. HUQ lowered AUC-RC in each of them, by between
+          {-later_yes["change"].max():.0%} and {-later_yes["change"].min():.0%}. These models have
+          the same test rows as the earlier ones on ParaDetox, so they are a weak test. For
           the other {len(later_no)} later runs, on HateXplain, ToxiGen and SST-5, the rule said to
           expect little. There HUQ indeed never changed AUC-RC by more than
           {later_no["change"].abs().max():.1%}.
@@ -106,8 +107,8 @@ if not records:
     """)
     claim(yes["change"].mean() < -0.05 < no["change"].mean(), "The rule finds the gains.")
     claim(len(later_no) == 14, "The rule advised against HUQ 14 times.")
-    claim(later_yes["data set"].tolist() == ["ParaDetox"], "It advised HUQ once, on ParaDetox.")
-    claim(later_yes["change"].max() < -0.05, "HUQ helped in that run.")
+    claim(later_yes["data set"].tolist() == ["ParaDetox"] * 3, "It advised HUQ on ParaDetox only.")
+    claim(later_yes["change"].max() < -0.05, "HUQ helped in each of those runs.")
     claim(not toxigen["advised"].any() and toxigen["change"].max() < 0, "It misses ToxiGen's gain.")
     claim(later_no["change"].abs().max() < 0.05, "HUQ changed little in the other later runs.")
     claim(paradetox > len(yes) / 2, "ParaDetox has most of the advised models.")
@@ -143,15 +144,15 @@ if not records:
     for measure in (excess, excess / error_rate):
         claim(min(measure[["Twitter", "ImplicitHate"]]) > measure["20 Newsgroups"], "Yet surer.")
     clear = [t for t in berts if berts[t].compare("MD", "SR").verdict == "held"]
-    claim(clear == ["SST-5"], "MD's lead is clear only on SST-5.")
+    claim(clear == ["ParaDetox", "SST-5"], "MD's lead is clear on two sets.")
 
 # %% [markdown]
 # The first two columns move together: HUQ improves on SR by more than 5% on just those sets where
-# MD is ahead of SR. These are means of a few seeds, and MD's lead is clear only on SST-5. The
-# confidence columns do not follow them. BERT is more over-confident on Twitter and ImplicitHate
-# than on 20 Newsgroups, and yet gains nothing there. AUC-RC depends only on the *order* of the
-# rows, and a softmax can be far too sure of every row and still order them well. All of these
-# models are over-confident, so we cannot say whether HUQ would help one that is not.
+# MD is ahead of SR. MD's lead is clear on ParaDetox and SST-5, but not on 20 Newsgroups. The
+# confidence columns do not follow the first two. BERT is more over-confident on Twitter and
+# ImplicitHate than on 20 Newsgroups, and yet gains nothing there. AUC-RC depends only on the
+# *order* of the rows, and a softmax can be far too sure of every row and still order them well. All
+# of these models are over-confident, so we cannot say whether HUQ would help one that is not.
 #
 # ## Epoch by epoch
 #
@@ -194,19 +195,28 @@ if not records:
         gain, gap = means["HUQ-MD"] / means["SR"] - 1, stopping[name]
         claim(max(means["HUQ-MD"] / means.min(axis=1)) < 1.1, f"HUQ keeps up: {name}.")
         claim(gap.verdict == "inconclusive", f"Stopping early is not clearly different: {name}.")
-        if name.startswith("ParaDetox"):
-            peak, middle = gain.idxmin(), (len(gain) + 1) / 2
-            claim(peak <= middle and gap.estimate > 0, f"It peaks by the middle: {name}.")
+        if name == "ParaDetox, MiniLM":
+            claim(gain.idxmin() < len(gain) / 2 and gain.iloc[-1] > -0.05, "It peaks, then fades.")
+            claim(gap.estimate > 0, f"The mean favours HUQ: {name}.")
+        elif name == "ParaDetox, BERT":
+            early = [chapter.confident_errors(r, "test", 0.99) for r in watched[name].at_epoch(1)]
+            claim(abs(gain.iloc[0] - gain.iloc[-1]) < 0.05, "It is as large at the start.")
+            claim(np.mean(early) < 0.01, "Hardly any error is confident after one epoch.")
+            claim(gain.idxmax() == means["SR"].idxmin() == 3, "It is smallest where SR is best.")
+            claim(0 < gap.estimate < 0.1, "Stopping early closes most of the gap.")
         else:
             claim(gain.iloc[-1] > -0.02 and max(gap.by_seed[0]) < 0, f"Stopping helps: {name}.")
 
 # %% [markdown]
-# The advantage does not grow. On ParaDetox it peaks by the middle of training, while SR is still
-# erratic. On ImplicitHate almost none is left at the end, however sure the model has become.
+# The advantage does not grow steadily. On ImplicitHate almost none is left at the end, however sure
+# the model has become. With MiniLM on ParaDetox, it peaks in the first half and then fades. BERT on
+# ParaDetox gives the idea some support, because its SR gets worse after the third epoch. But HUQ's
+# advantage there is just as large after the first epoch, when hardly any error is confident.
 #
 # On ImplicitHate, stopping early beats the last epoch with HUQ in every seed of both models. On
-# ParaDetox the means favour HUQ. With so few seeds, none of these four differences is clear. An
-# early epoch is also not the same as a short run, whose learning rate has already fallen to zero.
+# ParaDetox the means favour HUQ, although stopping early closes most of BERT's gap. None of these
+# four differences is clear. An early epoch is also not the same as a short run, whose learning rate
+# has already fallen to zero.
 #
 # The intervals on ParaDetox are wide because its models make few errors. Among $n$ rows, an error
 # at the $k$-th most trusted row adds about $\ln(n/k)$ to AUC-RC, so a handful of errors near the
@@ -223,18 +233,18 @@ if not records:
     say(f"""
         On ParaDetox, SR's AUC-RC rises from {first["SR"]:.1f} in the first model to
         {second["SR"]:.1f} in the second, while HUQ-MD's moves only from {first["HUQ-MD"]:.1f} to
-        {second["HUQ-MD"]:.1f}. That rise accounts for most of HUQ's gain on ParaDetox. However, it
-        may be chance: SR gets worse in three seeds, and better in the fourth.
+        {second["HUQ-MD"]:.1f}. So HUQ's gain is larger in the second model. However, the rise in SR
+        may be chance: the change is {worse:+.0%}.
     """)
     before, after = (model["SR"] - model["HUQ-MD"] for model in (first, second))
-    claim(after > 2 * before, "Most of the gain appears only in the second model.")
-    claim(np.sign(worse.by_seed[0]).tolist() == [1, 1, 1, -1] and worse.low < 0, "Seeds disagree.")
+    claim(after > before > 0, "HUQ gains in both models, and more in the second.")
+    claim(worse.low < 0 < worse.estimate, "SR's rise is not clear.")
 
 # %% [markdown]
 # ## Take-aways
 #
 # - Compare MD with SR on your validation rows. If MD wins, HUQ is likely to help. This advice comes
-#   mostly from one data set, and only one new run has tested it.
+#   mostly from ParaDetox, and new runs have tested it only there.
 # - Over-confidence alone does not make HUQ useful. What counts is the order of the rows.
 # - Before you add a second score, try choosing the epoch on validation rows.
 #
