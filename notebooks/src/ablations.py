@@ -227,9 +227,10 @@ for model, sets in models.items():
             for size in np.repeat(sizes, max(round(10 / len(experiment)), 1)):  # about ten a set
                 rows = rng.choice(len(wrong), size, replace=False)
                 with warnings.catch_warnings(action="ignore"):  # a subset may hold no error
-                    change = 100 * (hybrid.area(hybrid.retuned(rows)) / full - 1)
-                draws.append((model, title, size, wrong[rows].sum(), change))
-subsets = pd.DataFrame(draws, columns=["model", "set", "size", "errors", "change"])
+                    huq = hybrid.retuned(rows)
+                change = 100 * (hybrid.area(huq) / full - 1)
+                draws.append((model, title, size, wrong[rows].sum(), huq.alpha_, change))
+subsets = pd.DataFrame(draws, columns=["model", "set", "size", "errors", "alpha", "change"])
 
 # %% Draw the change against the errors tags=["hide-input"]
 figure, ax = plt.subplots(figsize=(6.2, 3.8))
@@ -243,7 +244,7 @@ ax.xaxis.set_major_formatter("{x:g}")
 ax.legend()
 show(
     figure,
-    alt="A line for each set. Most fall to zero by about a hundred errors.",
+    alt="A line for each set. All end near zero, but ParaDetox has a tall peak on the way.",
     caption=f"Where a line reaches zero, more rows add nothing. HUQ-MD with {lead} is tuned on 30, "
     "100, 300 and 1,000 validation rows, and compared with tuning on all of them. Each point is "
     "the mean of about ten subsets.",
@@ -258,21 +259,23 @@ for model, rows in subsets.groupby("model", sort=False):
     summary[model] = pd.DataFrame(columns | {"subsets": by_band.size()})
     table(summary[model].rename_axis(f"validation errors, {model}"))
 if shipped:
-    worst = subsets[(bands == "10–49") & (subsets["model"] == "BERT")]["change"].max()
+    failed = subsets.query("model == 'BERT' and change > 100")
     say(f"""
         The fewer errors a subset holds, the more often HUQ is badly tuned. With fewer than ten
         errors, at least one subset in ten raises AUC-RC by more than 5%. With fifty or more, nine
-        subsets in ten raise it by less than 4%. A rare failure can be large: with BERT, one subset
-        with 10 to 49 errors raises AUC-RC by {worst:.0f}%, which pulls up the mean of that row.
+        subsets in ten raise it by less than 4%. An accurate model therefore needs *more* validation
+        rows than a poor one: on ParaDetox, even a thousand rows hold too few errors. If the rows
+        hold no error at all, HUQ gives a warning and uses MD alone.
 
-        An accurate model therefore needs *more* validation rows than a poor one: on ParaDetox, even
-        a thousand rows hold too few errors. If the rows hold no error at all, HUQ gives a warning
-        and uses MD alone.
+        The peak in the figure shows what a failure can cost. On ParaDetox, {len(failed)} of the
+        subsets lead the tuning to put all the weight on SR and more than double AUC-RC. They also
+        pull up BERT's mean for 10 to 49 errors.
     """)
     for found in summary.values():
         few, some, many = found["90th percentile (%)"][["1–9", "10–49", "50+"]]
         claim(many < 4 < some < few and few > 5, "The risk falls as validation errors are added.")
-    claim(worst > 50, "One subset does very badly.")
+    claim({*failed["set"]} == {"ParaDetox"} and all(failed["alpha"] == 1), "The failures chose SR.")
+    claim(failed["errors"].between(10, 49).all(), "They have 10 to 49 errors.")
     claim(subsets.query("set == 'ParaDetox'")["errors"].max() < 50, "ParaDetox has too few errors.")
 
 # %% [markdown]

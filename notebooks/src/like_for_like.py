@@ -269,9 +269,9 @@ if shipped:
     p_value = paper_sets.published_p_value(model, "implicit_hate", "HUQ-MD", "SR")
     p_toxigen = paper_sets.published_p_value(model, "toxigen", "HUQ-MD", "SR")
     say(f"""
-        - **The authors' two extra rules are not the cause.** The fallback changes nothing. Their
-          other rule overrides a seed that prefers a different score from the rest. On ImplicitHate,
-          all our seeds prefer SR on the validation rows, so that rule would change nothing either.
+        - **The authors' two extra rules are not the cause.** On ImplicitHate, the fallback changes
+          nothing. Their other rule overrides a seed that prefers a different score from the rest.
+          All our seeds prefer SR on the validation rows, so that rule would change nothing either.
         - **Tuning may explain part of the gap.** With ranks among the test rows, hindsight gives
           {tried["hindsight"].estimate:+.1%}, which is still short of the published change.
         - **Reference ranks give {tried["reference ranks"]:+.1%}.** We do not count that as a

@@ -84,10 +84,10 @@ if shipped:
            {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
            {-pooled.low:.1%}).
         2. **Most of the improvement comes from one data set.** On ParaDetox (toxic comments),
-           HUQ-MD lowers AUC-RC by {-bert["ParaDetox"].estimate:.0%}. The improvement is
-           statistically significant there, and also on ToxiGen and SST-5 (film reviews). Without
-           ParaDetox, the average improvement is {-others.estimate:.1%}, which could be due to
-           chance.
+           HUQ-MD lowers AUC-RC by {-bert["ParaDetox"].estimate:.0%}, which is statistically
+           significant. Two other data sets, ToxiGen and SST-5 (film reviews), show improvements
+           that are significant but much smaller. Without ParaDetox, the average improvement is
+           {-others.estimate:.1%}, which could be due to chance.
         3. **On the ImplicitHate data set we did not find the published improvement.** The paper
            reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement.
            However, our result is not precise enough to show that the paper is wrong.
@@ -118,7 +118,7 @@ show(
     baseline. A circle is our estimate, and the line through it is a 95% confidence interval. The
     circle is filled if the change is statistically significant. Each black tick is one training
     run, called a *seed*. A diamond is the paper's result. An arrowhead means that the interval
-    continues beyond the plot. The *pooled* row is the average over the data sets.""",
+    continues beyond the plot. The *pooled* row combines all the data sets.""",
 )
 
 # %% [markdown]
@@ -191,12 +191,12 @@ if shipped:
         **We find that both models are biased.** We could not get the paper's data, so we used
         HateXplain, a data set of social media posts. We checked ten groups, and posts about Jewish
         people fare worst. BERT wrongly flags {network.overall_fpr:.0%} of all harmless posts, but
-        {jewish[0]:.0%} of the harmless posts about Jewish people. The rate for this group is
-        rough, because the test set has only {network.by_group["harmless"]["Jewish"]:.0f} such
-        posts. The regression behaves in much the same way.
+        {jewish[0]:.0%} of the harmless posts about Jewish people. The logistic regression has
+        similar rates. The rate for this group is rough, because the test set has only
+        {network.by_group["harmless"]["Jewish"]:.0f} harmless posts about Jewish people.
 
         The paper uses a metric that rewards both fairness and accuracy. BERT does better on this
-        metric than the regression, but perhaps only because it is more accurate.
+        metric than the logistic regression, but perhaps only because it is more accurate.
     """)
     worst = {report.by_group["fpr"].idxmax() for report in (network, linear)}
     claim(len(network.by_group) == 10 and worst == {"Jewish"}, "It is the worst of ten groups.")
@@ -211,10 +211,10 @@ if shipped:
 #
 # ## Routes through the book
 #
-# - **To learn the method**, in about 90 minutes, read
-#   [selective classification](selective_classification.ipynb),
-#   [the two uncertainties](aleatoric_epistemic.ipynb), [HUQ step by step](huq_step_by_step.ipynb)
-#   and [a toy example in two dimensions](two_moons.ipynb).
+# - **To learn the method**, read four chapters, which take about 90 minutes in all. They cover
+#   [how to judge an uncertainty score](selective_classification.ipynb),
+#   [the two kinds of uncertainty](aleatoric_epistemic.ipynb),
+#   [the steps of HUQ](huq_step_by_step.ipynb) and [a toy example](two_moons.ipynb).
 # - **To see the evidence**, read [our results with BERT](like_for_like.ipynb),
 #   [the overall comparison](comparison.ipynb) and [the limitations](limitations.ipynb).
 #   [The scorecard](scorecard.ipynb) lists each published claim with our verdict.

@@ -100,7 +100,7 @@ if not records:
         - **It is partly true by construction.** HUQ is tuned on a grid that contains pure MD. If MD
           beats SR on the validation rows, HUQ does too, and the rule says little more than that
           such a lead carries over to the test rows. Tuning chose pure MD for {pure} of the
-          {len(yes)} advised models.
+          {len(yes)} earlier models for which the rule advised HUQ.
         - **It leans on one data set.** ParaDetox has {paradetox} of those {len(yes)} models. Trust
           the rule less if new rows will differ from your validation rows, as Twitter's test rows
           do: it advised HUQ for one BERT there, and HUQ did worse than SR.

@@ -86,7 +86,7 @@ def test_the_readmes_findings_follow_from_the_records():
     over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
     assert f"The pooled change from MD to HUQ-MD is {over_md:+.1%}" in text
     assert over_md.verdict == "held"
-    assert f"uses all {sum(map(len, models['BERT'].values()))} seeds, so" in text
+    assert f"uses all {sum(map(len, models['BERT'].values()))} seeds in the table" in text
     assert (len(bert), len(minilm), bert.better) == (6, 8, ["ParaDetox", "ToxiGen", "SST-5"])
     assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
     robertas = load_experiments("roberta")
