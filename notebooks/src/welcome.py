@@ -167,7 +167,8 @@ if shipped and dataset == "paradetox":
 
         Why does SR fall behind? For a few texts, the model predicts the wrong class without
         hesitating at all, so SR sends these texts to review last. MD finds these errors
-        sooner. So does HUQ-MD, which relies mostly on MD for this data set.
+        sooner. HUQ-MD finds them sooner too, because on this data set it gives MD more weight
+        than SR.
     """)
     claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
     claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
@@ -192,8 +193,8 @@ if shipped:
         HateXplain, a data set of social media posts. We checked ten groups, and posts about Jewish
         people fare worst. BERT wrongly flags {network.overall_fpr:.0%} of all harmless posts, but
         {jewish[0]:.0%} of the harmless posts about Jewish people. The logistic regression has
-        similar rates. The rate for this group is rough, because the test set has only
-        {network.by_group["harmless"]["Jewish"]:.0f} harmless posts about Jewish people.
+        similar rates. The test set has only {network.by_group["harmless"]["Jewish"]:.0f} harmless
+        posts about Jewish people, so the rates for this group are imprecise.
 
         The paper uses a metric that rewards both fairness and accuracy. BERT does better on this
         metric than the logistic regression, but perhaps only because it is more accurate.
