@@ -245,7 +245,7 @@ ax.legend()
 show(
     figure,
     alt="A line for each set. All end near zero, but ParaDetox has a tall peak on the way.",
-    caption=f"Where a line reaches zero, more rows add nothing. HUQ-MD with {lead} is tuned on 30, "
+    caption=f"Above zero, tuning on fewer rows does harm. HUQ-MD with {lead} is tuned on 30, "
     "100, 300 and 1,000 validation rows, and compared with tuning on all of them. Each point is "
     "the mean of about ten subsets.",
 )

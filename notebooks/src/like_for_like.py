@@ -271,7 +271,8 @@ if shipped:
     say(f"""
         - **The authors' two extra rules are not the cause.** On ImplicitHate, the fallback changes
           nothing. Their other rule overrides a seed that prefers a different score from the rest.
-          All our seeds prefer SR on the validation rows, so that rule would change nothing either.
+          On this set all our seeds prefer SR on the validation rows, so that rule would change
+          nothing either.
         - **Tuning may explain part of the gap.** With ranks among the test rows, hindsight gives
           {tried["hindsight"].estimate:+.1%}, which is still short of the published change.
         - **Reference ranks give {tried["reference ranks"]:+.1%}.** We do not count that as a

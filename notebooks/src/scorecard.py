@@ -105,10 +105,10 @@ verdicts = judge(lambda sets: chapter.base_claims(sets, margin))
 if shipped:
     say("""
         The paper counts a lower mean as a win. We ask for a clear win over *both* scores on each
-        set. Two or three seeds seldom give that, and even with six seeds a hybrid is often too
-        close to the better of its two scores. So "on most sets" stays undecided, although the
-        pooled improvement over SR holds. Be careful with a claim that needs only one case: among so
-        many cases, a single one can hold by chance.
+        set. Two or three seeds seldom give that, and with BERT even the two sets with six seeds do
+        not. So "on most sets" stays undecided, although the pooled improvement over SR holds. Be
+        careful with a claim that needs only one case: among so many cases, a single one can hold by
+        chance.
     """)
     claim(verdicts["average"] == [HELD, OPEN], "The pooled claim holds with BERT only.")
     claim(all(verdicts[h] == [OPEN, OPEN] for h in paper_sets.HYBRIDS), "Most sets are undecided.")

@@ -82,7 +82,7 @@ if shipped:
         1. **With BERT, HUQ-MD is better than the softmax baseline on average.** We repeated the
            paper's experiments on six data sets. On average, HUQ-MD lowers AUC-RC by
            {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
-           {-pooled.low:.1%}).
+           {-pooled.low:.1%}). On four of the data sets, we trained BERT only two or three times.
         2. **Most of the improvement comes from one data set.** On ParaDetox (toxic comments),
            HUQ-MD lowers AUC-RC by {-bert["ParaDetox"].estimate:.0%}, which is statistically
            significant. Two other data sets, ToxiGen and SST-5 (film reviews), show improvements
@@ -100,6 +100,7 @@ if shipped:
     roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
     claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
     claim(len(bert) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
+    claim(sorted(map(len, sets.values())) == [2, 2, 3, 3, 6, 6], "Four have two or three seeds.")
     claim(bert.better == ["ParaDetox", "ToxiGen", "SST-5"], "Three sets are clear by themselves.")
     claim(others.high > 0 > others.estimate > pooled.estimate / 2, "ParaDetox gives over half.")
     claim(0 < missed.estimate < 0.01, "HUQ and SR are level on ImplicitHate.")

@@ -211,7 +211,8 @@ if not records:
 # The advantage does not grow steadily. On ImplicitHate almost none is left at the end, however sure
 # the model has become. With MiniLM on ParaDetox, it peaks in the first half and then fades. BERT on
 # ParaDetox gives the idea some support, because its SR gets worse after the third epoch. But HUQ's
-# advantage there is just as large after the first epoch, when hardly any error is confident.
+# advantage there is as large at the first epoch as at the last, and at the first epoch hardly any
+# error is confident.
 #
 # On ImplicitHate, stopping early beats the last epoch with HUQ in every seed of both models. On
 # ParaDetox the means favour HUQ, although stopping early closes most of BERT's gap. None of these
