@@ -1,11 +1,6 @@
 format: jb-book
 root: notebooks/welcome
 parts:
-  - caption: Start
-    chapters:
-      - file: book/running
-      - file: book/beside_the_papers
-      - file: book/teaching
   - caption: The method
     chapters:
       - file: notebooks/selective_classification
@@ -16,20 +11,22 @@ parts:
     chapters:
       - file: notebooks/datasets
       - file: notebooks/fine_tuning
-      - file: notebooks/when_it_helps
       - file: notebooks/like_for_like
-      - file: notebooks/dataset_paradetox
-      - file: notebooks/dataset_toxigen
-      - file: notebooks/dataset_jigsaw
-      - file: notebooks/dataset_twitter
-      - file: notebooks/dataset_implicit_hate
-      - file: notebooks/dataset_newsgroups
-      - file: notebooks/dataset_sst5
-      - file: notebooks/dataset_amazon
-      - file: notebooks/dataset_hatexplain
+      - file: notebooks/when_it_helps
       - file: notebooks/comparison
       - file: notebooks/ablations
       - file: notebooks/examples
+      - file: book/by_dataset
+        sections:
+          - file: notebooks/dataset_paradetox
+          - file: notebooks/dataset_toxigen
+          - file: notebooks/dataset_jigsaw
+          - file: notebooks/dataset_twitter
+          - file: notebooks/dataset_implicit_hate
+          - file: notebooks/dataset_newsgroups
+          - file: notebooks/dataset_sst5
+          - file: notebooks/dataset_amazon
+          - file: notebooks/dataset_hatexplain
   - caption: Bias
     chapters:
       - file: notebooks/bias_metrics
@@ -45,6 +42,11 @@ parts:
     chapters:
       - file: notebooks/limitations
       - file: notebooks/scorecard
+  - caption: Using the book
+    chapters:
+      - file: book/running
+      - file: book/beside_the_papers
+      - file: book/teaching
   - caption: Reference
     chapters:
       - file: book/reference/api
