@@ -5,13 +5,14 @@ import os
 import secrets
 import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pooch
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 _LOCK = ".lock"
 _SECONDS_TO_LOCK = 2
@@ -45,14 +46,15 @@ def require_other_file(path: Path, inputs: Iterable[Path]) -> None:
 def require_new(path: Path, *, force: bool) -> None:
     """Raise ``FileExistsError`` if writing ``path`` would replace a file without ``force``."""
     if _real(path).is_file() and not force:
-        raise FileExistsError(f"{path} exists; choose another name, or replace it with --force")
+        raise _taken(path)
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
+def atomic_path(path: Path, *, force: bool = True) -> Iterator[Path]:
     """Yield a scratch path to write to; it becomes ``path`` only if the block ends normally.
 
     A file that is replaced hands on its permissions, and a link still leads to the new file.
+    Without ``force`` none is replaced, not even one that appeared while the block ran.
     """
     with scratch_beside(path) as scratch:
         scratch.touch()
@@ -60,7 +62,34 @@ def atomic_path(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         keep_permissions(_real(path), scratch)
+        if not force:
+            try:
+                _real(path).touch(exist_ok=False)  # of several commands, only one can create it
+            except FileExistsError:
+                raise _taken(path) from None
         scratch.replace(_real(path))
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Hold a lock file that other users can take too, or go on without one where none can be had.
+
+    Without ``wait``, raises ``filelock.Timeout`` if another process holds it.
+    """
+    with ExitStack() as stack:
+        try:
+            if sys.platform != "win32":
+                import fcntl
+
+                # Where this fails, filelock may wait for ever on a file that nobody holds.
+                with tempfile.TemporaryFile(suffix=".partial", dir=path.parent) as trial:
+                    fcntl.flock(trial, fcntl.LOCK_EX)
+            stack.enter_context(FileLock(path, timeout=-1 if wait else 0, mode=0o666))
+        except Timeout:
+            raise
+        except _CANNOT_LOCK:
+            pass
+        yield
 
 
 @contextmanager
@@ -80,8 +109,7 @@ def scratch_beside(path: Path) -> Iterator[Path]:
             # On Windows, a file keeps a private folder's access list when it is moved out.
             folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
-            with suppress(*_CANNOT_LOCK):
-                stack.enter_context(FileLock(folder / _LOCK))
+            stack.enter_context(locked(folder / _LOCK))
             yield folder / "partial"
         except OSError as error:
             named = Path(error.filename or prefix).as_posix()
@@ -110,6 +138,10 @@ def plain_message(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+def _taken(path: Path) -> FileExistsError:
+    return FileExistsError(f"{path} exists; choose another name, or replace it with --force")
 
 
 def _real(path: Path) -> Path:

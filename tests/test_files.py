@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import Timeout
 
-from huq_utils.files import atomic_path, plain_message, require_new, require_other_file
+from huq_utils.files import atomic_path, locked, plain_message, require_new, require_other_file
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
 
@@ -94,6 +95,46 @@ def test_only_force_replaces_a_file(tmp_path, name):
     require_new(tmp_path / name, force=True)
     with pytest.raises(FileExistsError, match="--force"):
         require_new(tmp_path / name, force=False)
+
+
+def test_of_two_commands_with_one_new_name_only_the_first_succeeds(tmp_path):
+    def write_new(meanwhile):
+        with atomic_path(tmp_path / "out", force=False) as scratch:
+            scratch.write_text("slow" if meanwhile else "quick")
+            if meanwhile:
+                write_new(meanwhile=False)
+
+    with pytest.raises(FileExistsError, match="--force"):
+        write_new(meanwhile=True)
+    assert ((tmp_path / "out").read_text(), names(tmp_path)) == ("quick", ["out"])
+
+
+@posix_only
+def test_a_lock_excludes_others_and_is_open_to_colleagues(tmp_path):
+    with locked(tmp_path / "lock"):
+        assert (tmp_path / "lock").stat().st_mode & 0o777 == 0o666
+        with pytest.raises(Timeout), locked(tmp_path / "lock", wait=False):
+            pass
+
+
+@posix_only
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_work_goes_on_where_the_file_system_has_no_locks(tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    (tmp_path / "lock").touch()  # as a killed command leaves it
+    with locked(tmp_path / "lock", wait=False):
+        write(tmp_path / "out")
+    assert (tmp_path / "out").read_text() == "new"
+
+
+def test_work_goes_on_where_the_lock_cannot_be_opened(tmp_path):
+    (tmp_path / "lock").mkdir()
+    with locked(tmp_path / "lock"):
+        write(tmp_path / "out")
+    assert (tmp_path / "out").read_text() == "new"
 
 
 def test_a_scratch_folder_on_windows_inherits_its_access_list(tmp_path, monkeypatch):

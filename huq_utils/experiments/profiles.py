@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from huq_utils.data import DATASETS, Dataset
-from huq_utils.data.user_files.decoding import detect_encoding
 
 TFIDF = "tfidf"  # as a model's name, the logistic regression
 _BUILT_IN = Path(__file__).with_name("profiles.toml")
@@ -185,7 +184,7 @@ def plan_runs(
 
 def _read_profiles(path: Path) -> dict[str, dict[str, Any]]:
     try:
-        profiles = tomllib.loads(path.read_text(encoding=detect_encoding(path)))
+        profiles = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         for name, table in profiles.items():
             if not isinstance(table, dict):
                 raise ValueError(f"{name} stands outside any [profile] table")
@@ -198,6 +197,8 @@ def _read_profiles(path: Path) -> dict[str, dict[str, Any]]:
                 _require_dataset(dataset)
                 if not isinstance(values, dict):
                     raise ValueError(f"in {name}, write datasets.{dataset}.SETTING = VALUE")
+    except UnicodeDecodeError:
+        raise ValueError(f"cannot read profiles from {path}: save it as UTF-8") from None
     except (OSError, ValueError) as error:
         raise ValueError(f"cannot read profiles from {path}: {error}") from error
     return profiles

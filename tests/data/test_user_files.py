@@ -201,7 +201,8 @@ def test_a_parquet_map_has_fields_and_a_columns_own_dot_wins(opened):
     assert table.read(("s.a", as_number), ("s.b", as_number))[1:] == [[1], [3]]
 
 
-def test_only_finite_numbers_are_scores_and_only_blanks_are_missing():
+def test_only_numbers_are_scores_and_only_blanks_are_missing():
+    assert {as_score(cell) for cell in ("-inf", " -Infinity", "-Inf", -math.inf)} == {-math.inf}
     assert [as_score(cell) for cell in (" 1e-1", [0.5], 2, "\uff10\uff0e\uff15")] == [
         0.1,
         0.5,
@@ -379,19 +380,46 @@ def copied(table, path, **options):
     return path
 
 
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    texts=st.lists(
-        st.text(st.sampled_from("=+@'\",;\t\r\n\x00\x0b\u2028_x0é😀 ")), min_size=1, max_size=4
-    )
+AWKWARD = st.builds(
+    str.__add__,
+    st.sampled_from(["", "'", "''", "=", "'=", "''@", "' +", "-", "'-", "'\t"]),
+    st.text(st.sampled_from("=+-@'\",;\t\r\n\x00\x0b\u2028_x0é😀 ")),
 )
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "json", "jsonl", "parquet", "xlsx"])
-def test_any_text_survives_any_format(opened, tmp_path, suffix, texts):
-    source = opened(
-        "in.jsonl", "".join(json.dumps({"id": 1, "comment": t, "n": 2}) + "\n" for t in texts)
-    )
-    back = UserTable(copied(source, tmp_path / f"out.{suffix}", exact_text=True), ["comment"])
+# A NUL in the first line is the sign of UTF-16.
+NAMES = AWKWARD.map(lambda text: text.replace("\0", "").strip()).filter(bool)
+
+
+@settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@given(name=NAMES, texts=st.lists(AWKWARD, min_size=1, max_size=4))
+@pytest.mark.parametrize(
+    "suffix", ["csv", "exact.csv", "tsv", "exact.tsv", "json", "jsonl", "parquet", "xlsx"]
+)
+def test_any_text_survives_any_format(opened, tmp_path, suffix, name, texts):
+    rows = [{"id": "1", "comment": text, name: "2"} for text in texts]
+    exact = suffix.startswith("exact")
+    out = copied(opened("in.json", json.dumps(rows)), tmp_path / f"out.{suffix}", exact_text=exact)
+    back = UserTable(out, ["id", "comment"], guarded=lambda names: "id" in names and not exact)
+    assert [dict(zip(back.columns, map(as_text, row), strict=True)) for _, row in back] == rows
+
+
+def test_a_name_that_is_taken_meanwhile_is_not_written_over(opened, tmp_path):
+    def chunks():
+        (tmp_path / "out.csv").write_text("the other run's")
+        yield [["a"]]
+
+    with pytest.raises(FileExistsError, match="--force"):
+        write_table(tmp_path / "out.csv", opened("a", "comment\na"), NOTHING, chunks(), force=False)
+    assert (tmp_path / "out.csv").read_text() == "the other run's"
+
+
+def test_the_longest_cell_is_read_and_written(opened, tmp_path):
+    """A pattern that backtracks would take hours over these."""
+    texts = ["-" + "1" * 999_990 + "x", "'" * 999_990, " " * 999_990 + "x"]
+    source = opened("in.csv", delimited([["id", "comment"], *enumerate(texts)]))
+    back = UserTable(copied(source, tmp_path / "out.csv"), ["comment"], guarded=bool)
     assert back.read(("comment", as_text))[1] == texts
+    with pytest.raises(ValueError, match="expected a number"):
+        back.read(("comment", as_score))
 
 
 def test_a_formula_stays_text(opened, tmp_path):

@@ -28,13 +28,16 @@ def test_the_paper_profiles_cover_its_sets_and_take_no_short_cuts(profile):
         assert not chosen.freeze_word_embeddings
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_own_profiles_extend_the_built_in_ones(tmp_path, encoding):
     path = tmp_path / "mine.toml"
     path.write_text(OWN, encoding=encoding, newline="\r\n")
     mine = settings("mine", "sst5", profiles_file=path, overrides={"weight_decay": 1})
     assert (mine.epochs, mine.batch_size, mine.weight_decay) == (9, 8, 1)
     assert mine.model == settings("laptop", "sst5").model
+    path.write_text(OWN, encoding="utf-16")
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        settings("mine", "sst5", profiles_file=path)
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,10 @@ _WORDS = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
     ["false", "no", "n", "f"], 0.0
 )
 MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "-"}
-NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+NUMBER = re.compile(r"[+-]?([0-9]++[.,]?[0-9]*+|[.,][0-9]++)([eE][+-]?[0-9]++)?")
 GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+# Also behind apostrophes, so that a text's own can be told from the one that guards it.
+FORMULA = re.compile(r"'*+(\s*+[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])")
 # The minus sign, and the full-width digits and signs of East Asian keyboards.
 _AS_ASCII = {0x2212: "-"} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 _SHEET_ERRORS = {"#DIV/0!", "#ERROR!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
@@ -77,6 +79,22 @@ def well_formed(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
+def with_guard(text: str) -> str:
+    """Text that a spreadsheet does not take for a formula. ``without_guard`` undoes it.
+
+    >>> with_guard("=1+1"), with_guard("'=1+1"), with_guard("-0,5")
+    ("'=1+1", "''=1+1", '-0,5')
+    """
+    if not FORMULA.match(text):
+        return text
+    bare = text.lstrip("'").strip()
+    return text if bare == "-" or NUMBER.fullmatch(bare) else f"'{text}"
+
+
+def without_guard(text: str) -> str:
+    return text[1:] if text[:1] == "'" and with_guard(text[1:]) == text else text
+
+
 def printable(text: str, *, keep: str = "") -> str:
     r"""With what a terminal would obey spelled out, except for the characters in ``keep``.
 
@@ -124,12 +142,14 @@ def as_number(value: object) -> float:
 
 
 def as_score(value: object) -> float:
-    """``as_number``, or NaN where a scorer gave no answer."""
+    """``as_number``, NaN where a scorer gave no answer, or -inf, the logarithm of 0."""
     try:
         return as_number(value)
     except ValueError:
         if is_blank(value) or as_text(value) in _SHEET_ERRORS:
             return math.nan
+        if name_key(as_text(value)).translate(_AS_ASCII) in ("-inf", "-infinity"):
+            return -math.inf
         raise
 
 

@@ -1,11 +1,10 @@
 """From a file's bytes to its lines of text."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-
-import chardet
 
 MAX_LINE = 20_000_000
 _SAMPLE_LINES = 20
@@ -16,11 +15,17 @@ class EncodingError(ValueError):
 
 
 def detect_encoding(path: Path) -> str:
-    """chardet's choice, from the first line and the next that are not plain ASCII."""
+    """UTF-8 or else chardet's choice, from the first line and the next that are not plain ASCII."""
     with path.open("rb") as file:
         raw = iter(partial(file.readline, 4 * MAX_LINE), b"")
         telling = (line for line in raw if not line.isascii() or b"\0" in line)
-        sample = next(raw, b"") + b"".join(islice(telling, _SAMPLE_LINES))
+        first = next(raw, b"")
+        sample = first + b"".join(islice(telling, _SAMPLE_LINES))
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in first:  # ASCII in UTF-16 would pass for UTF-8
+            return "utf-8-sig" if sample.decode().startswith("\ufeff") else "utf-8"
+    import chardet
+
     era = chardet.EncodingEra.MODERN_WEB
     return chardet.detect(sample, encoding_era=era, max_bytes=len(sample))["encoding"] or "utf-8"
 

@@ -20,6 +20,7 @@ from huq_utils.data.user_files.cells import (
     as_text,
     name_key,
     thousands_or_decimals,
+    without_guard,
 )
 from huq_utils.data.user_files.decoding import EncodingError, detect_encoding
 from huq_utils.data.user_files.header import HEADER_WINDOW, Rows, find_header, may_be_a_title
@@ -52,6 +53,9 @@ class UserTable:
     any is a ``ValueError`` that names the file and the place. It sets ``columns``, ``n_rows``,
     ``title_rows``, ``longest_field``, and ``kinds``, the types of value in each column. Iterating
     gives each row's number and cells. Cells of text files stay text.
+
+    ``guarded`` tells from the column names whether ``write_table`` wrote this CSV or TSV. If so,
+    its guard against formulas is taken off.
     """
 
     def __init__(
@@ -61,8 +65,9 @@ class UserTable:
         *,
         encoding: str | None = None,
         sheet: str | None = None,
+        guarded: Callable[[list[str]], bool] | None = None,
     ) -> None:
-        self.path, self._needed = Path(path), needed
+        self.path, self._needed, self._is_guarded = Path(path), needed, guarded
         self._clear_numbers: set[str] = set()
         self.schema: pa.Schema | None = None
         self.encoding, self.unit, self._delimited = encoding, "row", False
@@ -218,7 +223,7 @@ class UserTable:
         if not counts:
             raise failures[0]
         self._survey(next(iter(counts)))
-        if len(self.columns) > 1 and self.n_rows < max(counts.values()):
+        if len(self.columns) > 1 and not self._guarded and self.n_rows < max(counts.values()):
             raise ValueError(
                 f"it has {self.n_rows:,} rows if its quotes enclose texts, and "
                 f"{max(counts.values()):,} if they belong to them. Save it as CSV or JSON Lines."
@@ -234,6 +239,9 @@ class UserTable:
         top = first[self.title_rows :]
         self._doubtful_header = top[0][0] if may_be_a_title(top, self._needed) else None
         self.columns = [as_text(cell).strip() for cell in first[self.title_rows][1]]
+        self._guarded = self._delimited and self._is_guarded and self._is_guarded(self.columns)
+        if self._guarded:
+            self.columns = list(map(without_guard, self.columns))
         if len(self.columns) > MAX_COLUMNS:
             raise ValueError(_TOO_WIDE)
         self._located: dict[str, tuple[int, str]] = {}
@@ -274,6 +282,8 @@ class UserTable:
             numbers, rows, size = [], [], 0
             for number, cells in islice(source, CHUNK_ROWS):
                 numbers.append(number)
+                if self._guarded:
+                    cells = list(map(without_guard, cells))
                 rows.append(cells if len(cells) == width else self._fitted(number, cells))
                 size += len("".join(cells)) if self._delimited else sum(map(_size, cells))
                 if size > CHUNK_CHARACTERS:

@@ -15,15 +15,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from huq_utils.data.user_files.cells import NUMBER, as_text, name_key, well_formed
+from huq_utils.data.user_files.cells import FORMULA, as_text, name_key, well_formed, with_guard
 from huq_utils.data.user_files.reading import UserTable
 from huq_utils.data.user_files.text_formats import MAX_COLUMNS
 from huq_utils.files import atomic_path, require_other_file, require_writable
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_FIELD = 1_048_575, 32_767
-_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-_FORMULA_AFTER_NUL = re.compile(rf"\x00(?:{_FORMULA.pattern})")
+_FORMULA_AFTER_NUL = re.compile(rf"\x00(?:{FORMULA.pattern})")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _ARROW_TYPES = {
     frozenset([bool]): pa.bool_(),
@@ -60,7 +59,13 @@ def check_writable(
 
 
 def write_table(
-    path: Path, source: UserTable, added: pa.Schema, chunks: Chunks, *, exact_text: bool = False
+    path: Path,
+    source: UserTable,
+    added: pa.Schema,
+    chunks: Chunks,
+    *,
+    exact_text: bool = False,
+    force: bool = True,
 ) -> list[str]:
     """Write whole or not at all. Each row holds the cells of ``source``, then those of ``added``.
 
@@ -72,7 +77,7 @@ def write_table(
     while taken & set(map(name_key, names)):
         names = [f"huq_{name}" for name in names]
     columns, suffix = [*source.columns, *names], path.suffix.lower()
-    with atomic_path(path) as scratch:
+    with atomic_path(path, force=force) as scratch:
         if suffix == ".parquet":
             types = [*_arrow_types(source), *added.types]
             _write_parquet(scratch, pa.schema(zip(_unique(columns), types, strict=True)), chunks)
@@ -89,16 +94,6 @@ def write_table(
     return names
 
 
-def guarded(text: str) -> str:
-    """Text that a spreadsheet does not take for a formula.
-
-    >>> guarded("=1+1"), guarded("-0,5")
-    ("'=1+1", '-0,5')
-    """
-    harmless = text.strip() == "-" or NUMBER.fullmatch(text.strip())
-    return f"'{text}" if _FORMULA.match(text) and not harmless else text
-
-
 def _csv_column(cells: Sequence[Any], exact_text: bool) -> Iterable[Any]:
     """A column is checked at one go, since few have a cell that must change."""
     kinds = set(map(type, cells))
@@ -107,7 +102,7 @@ def _csv_column(cells: Sequence[Any], exact_text: bool) -> Iterable[Any]:
     if kinds == {str} and not _FORMULA_AFTER_NUL.search(joined := "\0" + "\0".join(cells)):
         return cells if joined.isascii() else map(well_formed, cells)
     texts = (well_formed(as_text(cell)) for cell in cells)
-    return texts if exact_text else map(guarded, texts)
+    return texts if exact_text else map(with_guard, texts)
 
 
 def _write_json(path: Path, columns: Sequence[str], chunks: Chunks, *, array: bool) -> None:

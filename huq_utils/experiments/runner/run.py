@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from huq_utils.experiments.profiles import Run
 from huq_utils.experiments.record import RecordError, read_record, record_path, write_record
@@ -18,6 +18,7 @@ from huq_utils.experiments.runner.rows import (
     load_run_data,
     select_rows,
 )
+from huq_utils.files import locked
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def execute(
     for folder in (path.parent, cache):
         folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(cache / "lock", timeout=0):
+        with locked(cache / "lock", wait=False):
             record = Recording(run, data, splits, inputs, cache, device, progress).record()
             # The record comes last, because it marks the run as finished.
             write_opinions(replace(record, folder=path.parent), splits)

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from huq_utils.data import Dataset
 from huq_utils.experiments.profiles import TFIDF, Run
 from huq_utils.experiments.run_cache import run_cache
 from huq_utils.experiments.runner.fitting import build_model, train_model
 from huq_utils.experiments.runner.rows import describe_inputs, load_run_data, select_rows
-from huq_utils.files import atomic_path
+from huq_utils.files import atomic_path, locked
 
 SEARCH_SPACE: dict[str, Any] = {
     "learning_rate": (5e-6, 6e-6, 7e-6, 9e-6, 1e-5, 2e-5, 3e-5, 5e-5, 7e-5, 1e-4),
@@ -77,7 +77,7 @@ def tune(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     states = optuna.trial.TrialState
     try:
-        with FileLock(path.with_suffix(".lock"), timeout=0):
+        with locked(path.with_suffix(".lock"), wait=False):
             study = _open_study(path, run, space, {"checksum": data.checksum, "inputs": inputs})
             while True:
                 if study.get_trials(states=[states.COMPLETE]):
