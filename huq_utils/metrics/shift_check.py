@@ -1,12 +1,13 @@
 """Do new rows' scores clearly differ from the calibration rows'? It needs no labels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
-import scipy
 from numpy.typing import ArrayLike
+from scipy.special import betainc
 
 from huq_utils.arrays import as_flags, as_numbers, require_same_rows, without_tensors
 
@@ -20,6 +21,7 @@ _MOST_COPIES = 10
 _FLOOD = 0.02
 # Scores this close are the same score, stored in another precision or computed on another machine.
 _ROUNDING = 1e-5
+_WAYS = {None: (1, -1), "lower": (1,), "higher": (-1,)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class ScoreGap:
     allowed: float
     n_rows: int
     tied: bool = False
+    side: str | None = None
 
     @property
     def gap(self) -> float:
@@ -52,17 +55,17 @@ class ScoreGap:
         if self.differs:
             return (
                 f"The new rows clearly differ from the calibration rows: {self.column} is "
-                f"{'exactly' if self.tied else 'at most'} {self.cut:.3g} "
-                f"for {self.new_share:.0%} of them, and for "
-                f"{self.calibration_share:.0%} in calibration. What was certified or measured "
-                "there may not hold here. Label a random sample of the new rows, and calibrate "
-                "again."
+                f"{'exactly' if self.tied else 'at most'} {self.cut:.3g} for {self.new_share:.0%} "
+                f"of them, and for {self.calibration_share:.0%} in calibration. What was certified "
+                "or measured there may not hold here. If the scores were computed correctly, label "
+                "a random sample of the new rows, and calibrate again."
             )
         if self.allowed >= 1:
             return "The rows are too few to compare the new scores with the calibration rows'."
+        how = f"are not clearly {self.side} than" if self.side else "do not clearly differ from"
         return (
-            "The new rows' scores do not clearly differ from the calibration rows'. Without labels "
-            "that is all one can see: the same scores may still be wrong more often."
+            f"The new rows' scores {how} the calibration rows'. Without labels that is all one can "
+            "see: the same scores may still be wrong more often."
         )
 
 
@@ -92,77 +95,84 @@ class ShiftCheck:
         self._columns = list(calibration) if isinstance(calibration, pd.DataFrame) else None
         known = self._as_rows(calibration, "calibration")
         once = known if distinct is None else known[as_flags(distinct, "distinct")]
-        self._references = [known, once] if 0 < len(once) < len(known) else [known]
-        self._sample, self._keys = known[:0], np.empty(0, np.uint64)
-        self._tickets = np.empty(0, np.uint64)
-        self._n_rows = 0
+        references = [known, once] if 0 < len(once) < len(known) else [known]
+        self._references = [np.sort(rows.T) for rows in references]
+        self._sample, self._n_rows, self._has_keys = known[:0], 0, False
+        self._tickets = self._keys = np.empty(0, np.uint64)
 
     def update(
         self, scores: ArrayLike | pd.DataFrame, *, repeats: ArrayLike | None = None
     ) -> "ShiftCheck":
         """Take in more rows. ``repeats`` has a key for each, such as its text.
 
-        Every row counts, but a file in which most rows have copies is less evidence. Without keys,
-        copies are told by their equal scores. Raises ``ValueError`` for other shapes or values.
+        Every row counts, but copies are less evidence, and those of one key are no failed service.
+        Without keys, equal scores show copies. Raises ``ValueError`` for other shapes or values.
         """
         scores, repeats = without_tensors(scores), without_tensors(repeats)
         if np.shape(scores)[:1] == (0,):
             return self
-        rows = _snapped(self._as_rows(scores, "scores"), self._references[0])
-        if repeats is None:
-            keys = _hashes(rows)
-        else:
-            require_same_rows(scores=scores, repeats=repeats)
-            keys = pd.util.hash_array(pd.Series(repeats, dtype=object).to_numpy())
+        rows = self._as_rows(scores, "scores")
         # The rows whose numbers have the lowest hashes are a random sample, in any chunks.
-        numbers = np.arange(self._n_rows, self._n_rows + len(rows))
-        tickets = np.concatenate([self._tickets, pd.util.hash_array(numbers)])
-        kept = np.argsort(tickets)[:MAX_ROWS]
+        keys = tickets = pd.util.hash_array(np.arange(self._n_rows, self._n_rows + len(rows)))
+        if repeats is not None:
+            require_same_rows(scores=scores, repeats=repeats)
+            texts, self._has_keys = pd.Series(repeats, dtype=object).to_numpy(), True
+            keys = np.where(pd.isna(texts), tickets, pd.util.hash_array(texts))
+        tickets = np.concatenate([self._tickets, tickets])
+        kept = np.argsort(tickets, kind="stable")[:MAX_ROWS]
         self._tickets, self._keys = tickets[kept], np.concatenate([self._keys, keys])[kept]
         self._sample = np.concatenate([self._sample, rows])[kept]
         self._n_rows += len(rows)
         return self
 
-    def result(self) -> ScoreGap:
-        """The verdict on all rows so far."""
-        return min(map(self._compare, self._references), key=lambda found: found.differs)
+    def result(self, side: str | None = None) -> ScoreGap:
+        """The verdict on all rows so far: on any column and either way, or on one ``side``.
 
-    def _compare(self, known: np.ndarray) -> ScoreGap:
+        A side takes the last column for the toxic class's probability, cut off at 0.5. ``"lower"``
+        looks for what casts doubt on publishing: a move toward lower scores, or a flood of one
+        score up to 0.5. ``"higher"`` is its mirror, and casts doubt on removing.
+        """
+        if side not in _WAYS:
+            raise ValueError(f"`side` must be 'lower', 'higher' or None, got {side!r}")
+        found = (self._compare(known, side) for known in self._references)
+        return replace(min(found, key=lambda gap: gap.differs), side=side)
+
+    def _compare(self, known: np.ndarray, side: str | None) -> ScoreGap:
         names = [str(name) for name in self._columns or ["the score"]]
         if not self._n_rows:
             return ScoreGap(names[0], math.nan, 0.0, 0.0, math.inf, 0)
-        copies = self._copies(known)
-        spread = 1 / len(known) + copies / len(self._sample)
-        allowed = MARGIN + math.sqrt(math.log(2 * len(names) / FALSE_ALARMS) / 2 * spread)
+        columns = list(zip(names, known, np.sort(self._sample.T), strict=True))[-1 if side else 0 :]
+        copies = self._copies(known[-1])
+        spread = 1 / known.shape[1] + copies / len(self._sample)
+        allowed = MARGIN + math.sqrt(math.log(2 * len(columns) / FALSE_ALARMS) / 2 * spread)
         gaps = []
-        for name, old, new in zip(names, known.T, self._sample.T, strict=True):
-            with np.errstate(all="ignore"):  # the p-value, which is not used, fails for one row
-                cut = float(scipy.stats.ks_2samp(old, new, method="asymp").statistic_location)
-            shares = float(np.mean(old <= cut)), float(np.mean(new <= cut))
-            gaps.append(ScoreGap(name, cut, *shares, allowed, self._n_rows))
+        for (name, old, new), way in product(columns, _WAYS[side]):
+            low, high = (new, old)[::way]
+            ahead = np.arange(1, len(low) + 1) / len(low), _ranks(high, low)[1] / len(high)
+            at = np.argmax(ahead[0] - ahead[1])
+            shares = (float(ahead[1][at]), float(ahead[0][at]))[::way]
+            gaps.append(ScoreGap(name, float(low[at]), *shares, allowed, self._n_rows))
         widest = max(gaps, key=lambda found: found.gap)
-        return widest if widest.differs else self._flood(known, names[-1], copies) or widest
-
-    def _flood(self, known: np.ndarray, name: str, copies: float) -> ScoreGap | None:
-        """Fisher's exact test on the score that has gained most, allowing for that choice."""
-        values, kinds = np.unique(np.r_[known[:, -1], self._sample[:, -1]], return_inverse=True)
-        old, new = (np.bincount(k, minlength=len(values)) for k in np.split(kinds, [len(known)]))
-        top = np.argmax(new / new.sum() - old / old.sum())
-        shares = float(old[top] / old.sum()), float(new[top] / new.sum())
-        hits, n_new = (int(count / copies) for count in (new[top], new.sum()))
-        chance = scipy.stats.hypergeom.sf(hits - 1, len(known) + n_new, old[top] + hits, n_new)
-        found = ScoreGap(name, float(values[top]), *shares, _FLOOD, self._n_rows, tied=True)
-        return found if found.differs and chance * len(values) < FALSE_ALARMS / 5 else None
+        if widest.differs:
+            return widest
+        name, old, new = columns[-1]
+        floods = _floods(old, new, copies, side)
+        if self._has_keys and floods:
+            once = self._sample[np.unique(self._keys, return_index=True)[1], -1]
+            floods = {score: floods[score] for score in _floods(old, once, 1, side).keys() & floods}
+        gaps = [ScoreGap(name, s, *floods[s], _FLOOD, self._n_rows, tied=True) for s in floods]
+        return max(gaps, key=lambda found: found.gap, default=widest)
 
     def _copies(self, known: np.ndarray) -> float:
         """How often the typical new row occurs. Ties that calibration has too may be rounding."""
-        keys, counts = np.unique(self._keys, return_counts=True)
+        if self._has_keys:
+            counts = np.unique(self._keys, return_counts=True)[1]
+            return float(np.average(counts.clip(max=_MOST_COPIES), weights=counts))
+        scores, counts = np.unique(self._sample[:, -1], return_counts=True)
         if len(counts) > 2 and (times := np.gcd.reduce(counts)) > 1:
             return min(float(times), _MOST_COPIES)
-        if counts.max() > 1:
-            scores, ties = np.unique(_hashes(known), return_counts=True)
-            counts[np.isin(keys, scores[ties > 1])] = 1
-        return min(float(np.median(counts)), _MOST_COPIES)
+        below, up_to = _ranks(known, scores)
+        return min(float(np.median(np.where(up_to - below > 1, 1, counts))), _MOST_COPIES)
 
     def _as_rows(self, scores: ArrayLike | pd.DataFrame, name: str) -> np.ndarray:
         if self._columns is None:
@@ -172,15 +182,29 @@ class ShiftCheck:
         return as_numbers(scores[self._columns], name, ("rows", "columns"))
 
 
-def _snapped(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Each score that all but equals a known one becomes that one, so that ties stay ties."""
-    columns = []
-    for new, old in zip(rows.T, np.sort(known, axis=0).T, strict=True):
-        slack = _ROUNDING * np.abs(new)
-        near = old[np.minimum(old.searchsorted(new - slack), len(old) - 1)]
-        columns.append(np.where(np.abs(near - new) <= slack, near, new))
-    return np.column_stack(columns)
+def _ranks(ordered: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many of the ``ordered`` are clearly below each score, and how many not clearly above."""
+    slack = _ROUNDING * np.abs(scores)
+    return ordered.searchsorted(scores - slack), ordered.searchsorted(scores + slack, "right")
 
 
-def _hashes(rows: np.ndarray) -> np.ndarray:
-    return pd.util.hash_pandas_object(pd.DataFrame(rows), index=False).to_numpy()
+def _floods(
+    old: np.ndarray, new: np.ndarray, copies: float, side: str | None
+) -> dict[float, tuple[float, float]]:
+    """The scores that have clearly become more common, each with its old and its new share."""
+    way = _WAYS[side][0]
+    old, (scores, hits) = way * old[::way], np.unique(way * new, return_counts=True)
+    below, up_to = _ranks(old, scores)
+    had, n_old, n_new = up_to - below, np.array(len(old)), np.array(len(new))
+    shares = had / n_old, hits / n_new
+    suspect = shares[1] - shares[0] > _FLOOD
+    if side:
+        # More toxic rows make a middling score more common too, but not among the rows that score
+        # at least as much. A failed service does.
+        n_old, n_new = n_old - below, hits[::-1].cumsum()[::-1]
+        suspect &= (scores <= way / 2) & (hits - n_new * had / n_old.clip(1) > _FLOOD * len(new))
+    # The binomial chance that so many of a score's rows are new, allowing for every score tried.
+    chances = betainc(hits / copies, had + 1, n_new / (n_new + copies * n_old))
+    tried = np.count_nonzero(np.diff(old)) + 1 + np.count_nonzero(had == 0)
+    found = np.flatnonzero(suspect & (chances * tried < FALSE_ALARMS / 5))
+    return {float(way * scores[n]): (float(shares[0][n]), float(shares[1][n])) for n in found}

@@ -1,15 +1,39 @@
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from scipy.stats import ks_2samp
 
 from huq_utils import load_records
 from huq_utils.experiments import method_score
 from huq_utils.experiments.record import SHIPPED_RECORDS
 from huq_utils.metrics.shift_check import MAX_ROWS, ShiftCheck
+
+CASES, SIDES = Path(__file__).parent / "cases", (None, "lower", "higher")
+
+
+def verdicts(known, new, **options):
+    """Whether they differ at all, on the lower side and on the higher, as triage compares them."""
+    known, new = (pd.DataFrame({"u": np.minimum(p, 1 - p), "p": p}) for p in (known, new))
+    check = ShiftCheck(known).update(new, **options)
+    return [check.result(side).differs for side in SIDES]
+
+
+def alarms_when_split(scores, trials):
+    """The share of random splits that get any alarm, with small and large files."""
+    rng, alarms = np.random.default_rng(0), 0
+    for trial in range(trials):
+        mixed, n_known = rng.permutation(scores), min([300, 2000][trial % 2], len(scores) // 2)
+        alarms += any(verdicts(mixed[:n_known], mixed[n_known:][: [20, 300, 3000][trial % 3]]))
+    return alarms / trials
+
+
+def judges(folder):
+    table = pd.read_csv(folder / "llm_judges" / "civil_comments_ratings.csv")
+    return table["label"].to_numpy(), table.drop(columns=["text", "label"]).to_numpy().T / 9
 
 
 def source(rng, n, kind):
@@ -39,8 +63,80 @@ def test_under_one_in_a_hundred_files_from_the_same_source_is_refused(kind, n_kn
     for _ in range(101):
         check = ShiftCheck(source(rng, n_known, usual)[0])
         scores, keys = source(rng, n_new, kind)
-        alarms += check.update(scores, repeats=keys).result().differs
+        check.update(scores, repeats=keys)
+        alarms += any(check.result(side).differs for side in SIDES)
     assert alarms <= 1
+
+
+@pytest.mark.parametrize("kind", ["saturated", "single precision", "ratings", "two decimals"])
+def test_scores_that_crowd_together_do_not_differ_from_themselves(kind):
+    scores = expit(np.random.default_rng(0).normal(0, 12, 5000))
+    stored = {"single precision": scores.astype(np.float32), "two decimals": scores.round(2)}
+    stored |= {"saturated": scores, "ratings": (scores * 4).round() / 4}
+    assert alarms_when_split(stored[kind], 120) < 0.01
+
+
+def test_real_ratings_do_not_differ_from_themselves(real_data):
+    assert np.mean([alarms_when_split(ratings, 60) for ratings in judges(real_data)[1]]) < 0.01
+
+
+def test_no_shipped_bert_experiment_differs_from_itself():
+    paths = {path.name.split(".seed")[0]: path for path in sorted(SHIPPED_RECORDS.glob("*bert*"))}
+    records = [load_records(path)[0] for path in paths.values()]
+    scores = [softmax(record.logits("test"), axis=1)[:, -1] for record in records]
+    assert np.mean([alarms_when_split(one, 30) for one in scores]) < 0.01
+
+
+def test_a_file_is_like_itself_in_any_precision_and_unlike_an_outage_or_a_drift():
+    known, outage, drifted = (
+        pd.read_csv(CASES / f"{name}.csv")["score"].to_numpy()
+        for name in ["over_one_clipped", "outage", "drifted"]
+    )
+    assert not any(verdicts(known, known) + verdicts(known, known.astype(np.float32)))
+    assert verdicts(known, outage) == verdicts(known, drifted) == [True, True, False]
+    assert verdicts(1 - known, 1 - outage) == [True, False, True]
+
+
+def raids(labels, scores, usual, trials):
+    """How often each side is in doubt on days with 30% toxic rows."""
+    rng = np.random.default_rng(0)
+
+    def day(share, size):
+        chances = np.where(labels, share / labels.sum(), (1 - share) / (1 - labels).sum())
+        return rng.choice(scores, size, p=chances)
+
+    return np.mean([verdicts(day(usual, 3000), day(0.3, 5000)) for _ in range(trials)], axis=0)
+
+
+@pytest.mark.parametrize("usual", [0.05, 0.1])
+@pytest.mark.parametrize("steps", [4, 9, 10**9])
+def test_a_raid_casts_doubt_on_removing_and_not_on_publishing(usual, steps):
+    labels = np.arange(4000) % 2
+    scores = expit(np.random.default_rng(0).normal(3 * labels - 3.2))
+    assert raids(labels, (scores * steps).round() / steps, usual, 10).tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("usual", [0.05, 0.1])
+def test_a_raid_casts_no_doubt_on_publishing_by_real_ratings(real_data, usual):
+    labels, ratings = judges(real_data)
+    assert np.mean([raids(labels, one, usual, 15)[1] for one in ratings]) < 0.01
+
+
+@pytest.mark.parametrize(("code", "sides"), [(0.0, [1, 0]), (0.3, [1, 0]), (0.8, [0, 1])])
+def test_a_few_rows_with_a_failure_code_cast_doubt_on_its_side(code, sides):
+    known, new = np.random.default_rng(0).beta(0.5, 1, (2, 2000)).round(3)
+    new[::20] = code
+    assert verdicts(known, new) == verdicts(known, new, repeats=range(2000)) == [True, *sides]
+
+
+@pytest.mark.parametrize("times", [3, 8])
+def test_a_repeated_text_is_no_failed_service(times):
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        known, texts = rng.beta(0.5, 3, 3000), np.arange(20).clip(times - 1)
+        new = rng.beta(0.5, 3, 20)[texts]
+        assert not any(verdicts(known, new, repeats=texts))
+        assert times == 3 or verdicts(known, new, repeats=range(20))[0]
 
 
 @pytest.mark.parametrize("decimals", [2, 12])
@@ -94,6 +190,8 @@ def test_no_rows_are_too_few_and_bad_ones_are_named():
         check.update(pd.DataFrame({"q": [0.1]}))
     with pytest.raises(ValueError, match="repeats has 2"):
         check.update(pd.DataFrame({"p": [0.1]}), repeats=["a", "b"])
+    with pytest.raises(ValueError, match="`side` must be"):
+        check.result("left")
     with pytest.raises(ValueError, match="finite"):
         check.update(pd.DataFrame({"p": [np.nan]}))
 
