@@ -27,6 +27,7 @@ def calibration_trials(
     delta: float = 0.05,
     *,
     miss: float | None = None,
+    false_alarm: float | None = None,
     toxic: ArrayLike | None = None,
     groups: pd.DataFrame | None = None,
     each_group: bool = False,
@@ -38,9 +39,9 @@ def calibration_trials(
 
     A trial gives two rows, indexed ``certified`` (by ``certify_threshold``) and ``plain`` (the
     widest threshold at which the drawn rows meet the targets). The columns are the true
-    ``coverage``, ``risk``, ``miss`` rate, and ``group_risk``, the highest within any of ``groups``
-    or overall. A refusal has 0 in all. The promise covers the groups only with ``each_group``.
-    Each drawn row is passed off as ``copies`` rows.
+    ``coverage``, ``risk``, ``miss`` and ``false_alarm`` rates, and ``group_risk``, the highest
+    within any of ``groups`` or overall. A refusal has 0 in all. The promise covers the groups only
+    with ``each_group``. Each drawn row is passed off as ``copies`` rows.
 
     >>> found = calibration_trials(range(1000), np.arange(1000) >= 800, 200, risk=0.1, trials=50)
     >>> (found["risk"] > 0.1).groupby("kind").any().to_dict()
@@ -48,36 +49,34 @@ def calibration_trials(
     """
     for name, count in {"n_rows": n_rows, "copies": copies, "trials": trials}.items():
         require_count(count, name)
-    promises = Promises(risk, miss, delta)
-    world = Rows.checked(uncertainty, errors, None, toxic, None, groups)
-    promised = world if each_group else world._replace(members=world.members[:, :1])
+    promises = Promises(risk, miss, delta, false_alarm)
+    world = Rows.checked(uncertainty, errors, groups, toxic=toxic)
+    members = world.members if each_group else world.members[:, :1]
     chosen = []
     for drawn in np.random.default_rng(seed).integers(len(world.scores), size=(trials, n_rows)):
-        rows = promised.take(drawn.repeat(copies))
+        at = drawn.repeat(copies)
+        mistakes, classes = ({name: one[name][at] for name in one} for one in world[-2:])
+        flags = world.eligible[at], world.unlabelled[at], members[at]
+        rows = Rows(world.scores[at], *flags, mistakes, classes)
         every, tried = np.unique(rows.scores), promises.thresholds(rows)
-        seen = Counts.of(rows, every)
-        plain = (_share(seen.wrong, seen.accepted) <= (risk or 1)) & (
-            _share(seen.missed, seen.toxic) <= (miss or 1)
-        )
-        certified = promises.keeps(seen.at(np.searchsorted(every, tried)))
-        chosen += [one.max(initial=-np.inf) for one in (every[plain.all(axis=0)], tried[certified])]
+        seen = _rates(Counts.of(rows, every))
+        plain = np.all([seen[name] <= target for name, target in promises.targets.items()], (0, 1))
+        certified = promises.keeps(Counts.of(rows, tried))
+        chosen += [one.max(initial=-np.inf) for one in (every[plain], tried[certified])]
 
     thresholds, order = np.unique(chosen, return_inverse=True)
-    truth = Counts.of(world, thresholds).at(order)
-    risks = _share(truth.wrong, truth.accepted)
-    return pd.DataFrame(
-        {
-            "coverage": truth.accepted[0] / len(world.scores),
-            "risk": risks[0],
-            "miss": _share(truth.missed, truth.toxic)[0],
-            "group_risk": risks.max(axis=0),
-        },
-        pd.Index(["plain", "certified"] * trials, name="kind"),
-    )
+    truth = Counts.of(world, thresholds)
+    rates = {name: rate[:, order] for name, rate in _rates(truth).items()}
+    if toxic is None:
+        rates["false_alarm"][:] = 0
+    columns = {"coverage": truth.out_of["risk"][0, order] / len(world.scores)}
+    columns |= {name: rate[0] for name, rate in rates.items()}
+    columns["group_risk"] = rates["risk"].max(axis=0)
+    return pd.DataFrame(columns, pd.Index(["plain", "certified"] * trials, name="kind"))
 
 
-def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return part / np.maximum(whole, 1)
+def _rates(counts: Counts) -> dict[str, np.ndarray]:
+    return {name: part / counts.out_of[name].clip(1) for name, part in counts.mistakes.items()}
 
 
 def plot_bounds(

@@ -3,13 +3,14 @@
 import math
 from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import accumulate
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
+from scipy.special import betainc, betaincinv
 
 from huq_utils.arrays import as_errors, as_flags, as_groups, as_numbers, require_same_rows
 
@@ -22,10 +23,15 @@ def grid_size(n_rows: float) -> int:
     return round(min(max(math.sqrt(n_rows) / 2, 5), 100))
 
 
-def risk_bound(mistakes: ArrayLike, rows: ArrayLike, level: float) -> np.ndarray:
+def risk_bound(mistakes: ArrayLike, rows: ArrayLike, level: float | np.ndarray) -> np.ndarray:
     """The error rate at which so few mistakes have the probability ``level`` (Clopper-Pearson)."""
     wrong, right = np.asarray(mistakes), np.subtract(rows, mistakes)
     return np.where(right > 0, betaincinv(wrong + 1, np.maximum(right, 1e-9), 1 - level), 1.0)
+
+
+def lower_bound(mistakes: ArrayLike, rows: ArrayLike, level: float) -> np.ndarray:
+    """The error rate at which so many mistakes have the probability ``level``."""
+    return 1 - risk_bound(np.subtract(rows, mistakes), rows, level)
 
 
 def thin(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -37,56 +43,49 @@ def thin(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 class Rows(NamedTuple):
-    """Labelled rows. ``members`` is rows x groups, and its first group is all rows."""
+    """Labelled rows. ``members`` is rows x groups, and its first group is all rows.
+
+    For each promise, ``mistakes`` marks the rows that count against it if they are accepted. For
+    a promise about one class, ``classes`` marks the rows of that class.
+    """
 
     scores: np.ndarray
-    wrong: np.ndarray
     eligible: np.ndarray
-    toxic: np.ndarray
-    missed: np.ndarray
+    unlabelled: np.ndarray
     members: np.ndarray
+    mistakes: dict[str, np.ndarray]
+    classes: dict[str, np.ndarray]
 
     @classmethod
     def checked(
         cls,
         uncertainty: ArrayLike,
         errors: ArrayLike,
-        among: ArrayLike | None,
-        toxic: ArrayLike | None,
-        missed: ArrayLike | None,
-        groups: pd.DataFrame | None,
-        unlabelled: ArrayLike | None = None,
+        groups: pd.DataFrame | None = None,
+        **marks: ArrayLike | None,
     ) -> "Rows":
+        """``marks`` are ``among``, ``toxic``, ``missed`` and ``unlabelled``."""
         scores, wrong = as_numbers(uncertainty, "uncertainty"), as_errors(errors, "errors") == 1
-        require_same_rows(uncertainty=scores, errors=wrong)
-
-        def flags(values: ArrayLike | None, name: str, default: np.ndarray) -> np.ndarray:
-            marked = default if values is None else as_flags(values, name)
-            require_same_rows(uncertainty=scores, **{name: marked})
-            return marked
-
         everyone = np.ones(len(scores), bool)
         members = np.empty((len(scores), 0), bool) if groups is None else as_groups(groups)[1]
-        require_same_rows(uncertainty=scores, groups=members)
-        eligible = flags(among, "among", everyone)
-        unknown = flags(unlabelled, "unlabelled", ~everyone)
-        # At its worst, a row with no label adds to the misses and not to the toxic rows.
-        wrong, is_toxic = wrong | unknown, flags(toxic, "toxic", ~everyone) & ~unknown
-        is_missed = flags(missed, "missed", wrong) & (is_toxic | unknown)
-        return cls(scores, wrong, eligible, is_toxic, is_missed, np.c_[everyone, members])
+        flags = {name: as_flags(mark, name) for name, mark in marks.items() if mark is not None}
+        require_same_rows(uncertainty=scores, errors=wrong, groups=members, **flags)
+        unknown, toxic = flags.get("unlabelled", ~everyone), flags.get("toxic", ~everyone)
+        # At its worst, a row with no label adds to a class's mistakes and not to its rows.
+        wrong = wrong | unknown
+        classes = {"miss": toxic & ~unknown, "false_alarm": ~toxic & ~unknown}
+        as_clean, as_toxic = flags.get("missed", wrong), ~flags.get("missed", ~wrong)
+        mistakes = {"risk": wrong, "miss": as_clean & (toxic | unknown)}
+        mistakes["false_alarm"] = as_toxic & (~toxic | unknown)
+        eligible = flags.get("among", everyone)
+        return cls(scores, eligible, unknown, np.c_[everyone, members], mistakes, classes)
 
-    def take(self, chosen: np.ndarray) -> "Rows":
-        return Rows(*(column[chosen] for column in self))
 
+class Counts(NamedTuple):
+    """Each promise's accepted ``mistakes`` and what they are ``out_of``, as groups x thresholds."""
 
-@dataclass(frozen=True)
-class Counts:
-    """Groups x thresholds. The first group is all rows, and ``toxic`` has one column."""
-
-    accepted: np.ndarray
-    wrong: np.ndarray
-    missed: np.ndarray
-    toxic: np.ndarray
+    mistakes: dict[str, np.ndarray]
+    out_of: dict[str, np.ndarray]
     n_eligible: float
 
     @classmethod
@@ -99,77 +98,80 @@ class Counts:
             steps = [np.bincount(first_to_accept[group], minlength=size)[:size] for group in chosen]
             return np.cumsum(steps, axis=1)
 
-        accepted, wrong, missed = map(up_to_each, (rows.eligible, rows.wrong, rows.missed))
-        toxic = rows.members[rows.toxic].sum(axis=0)[:, None]
-        return cls(accepted, wrong, missed, toxic, rows.eligible.sum())
+        out_of = {"risk": up_to_each(rows.eligible)}
+        for name, marked in rows.classes.items():
+            out_of[name] = rows.members[marked].sum(axis=0)[:, None].repeat(size, axis=1)
+        mistakes = {name: up_to_each(marked) for name, marked in rows.mistakes.items()}
+        return cls(mistakes, out_of, rows.eligible.sum())
 
-    def at(self, chosen: ArrayLike) -> "Counts":
-        parts = self.accepted, self.wrong, self.missed
-        accepted, wrong, missed = (part[:, np.asarray(chosen)] for part in parts)
-        return Counts(accepted, wrong, missed, self.toxic, self.n_eligible)
+    def bounds(self, name: str, level: float | np.ndarray, at: Any = ...) -> np.ndarray:
+        return risk_bound(self.mistakes[name][:, at], self.out_of[name][:, at], level)
+
+    def n_within(self, name: str, target: float, level: float) -> int:
+        """How many thresholds keep a promise about one class. Its bounds rise, so bisect them."""
+        tried = range(self.mistakes[name].shape[1])
+        return bisect_right(tried, target, key=lambda one: self.bounds(name, level, one).max())
 
     def times(self, growth: float) -> "Counts":
-        return Counts(*(part * growth for part in vars(self).values()))
+        mistakes, out_of = ({name: growth * part[name] for name in part} for part in self[:2])
+        return Counts(mistakes, out_of, growth * self.n_eligible)
 
 
 @dataclass(frozen=True)
 class Promises:
-    """One that is not asked for has bounds of NaN, and is kept everywhere."""
+    """The targets, None where not asked for. Any may fail with a chance of ``delta`` in all."""
 
     risk: float | None
     miss: float | None
     delta: float
+    false_alarm: float | None = None
 
     def __post_init__(self) -> None:
-        if self.risk is None and self.miss is None:
-            raise ValueError("give a risk, a miss rate, or both")
-        for name, value in vars(self).items():
-            given = value is not None or name == "delta"
-            if given and not (isinstance(value, Real) and 0 < float(value) < 1):
+        if not self.targets:
+            raise ValueError("give a `risk`, a `miss` rate or a `false_alarm` rate")
+        for name, value in (self.targets | {"delta": self.delta}).items():
+            if not (isinstance(value, Real) and 0 < float(value) < 1):
                 raise ValueError(f"{name} must be above 0 and below 1 (0.02 is 2%), got {value!r}")
 
     @property
-    def level(self) -> float:
-        """How often each promise may fail."""
-        return self.delta if None in (self.risk, self.miss) else self.delta / 2
+    def targets(self) -> dict[str, float]:
+        """Those asked for, with the promises about one class first."""
+        every = {"miss": self.miss, "false_alarm": self.false_alarm, "risk": self.risk}
+        return {name: target for name, target in every.items() if target is not None}
+
+    def level(self, name: str, n_eligible: float = math.inf) -> float:
+        """How often one test may fail. A risk divides its part of delta among the coverages."""
+        return self.delta / len(self.targets) / (grid_size(n_eligible) if name == "risk" else 1)
+
+    def risk_levels(self, counts: Counts) -> np.ndarray:
+        """At each threshold. A test that passes in every group hands its level on to the next."""
+        own, wrong = self.level("risk", counts.n_eligible), counts.mistakes["risk"]
+        right = np.maximum(counts.out_of["risk"] - wrong, 1e-300)
+        chances = betainc(right, wrong + 1, 1 - self.targets["risk"]).max(axis=0)[:-1].tolist()
+        return np.array([*accumulate(chances, lambda had, p: own + had * (p <= had), initial=own)])
 
     def thresholds(self, rows: Rows) -> np.ndarray:
-        """Those worth trying: evenly spaced coverages, or without a risk, just short of a miss."""
+        """Those worth trying: evenly spaced coverages, or with no risk, just short of a mistake."""
         scores = np.sort(rows.scores[rows.eligible])
         if not len(scores):
             return scores
         if self.risk is not None:
             size = grid_size(len(scores))
             return scores[(np.arange(1, size + 1) * len(scores) - 1) // size]
-        below = np.searchsorted(scores, rows.scores[rows.missed]) - 1
+        mistaken = np.any([rows.mistakes[name] for name in self.targets], axis=0)
+        below = np.searchsorted(scores, rows.scores[mistaken]) - 1
         return np.unique(scores[np.r_[0, below[below >= 0], -1]])
 
-    def risk_bounds(self, counts: Counts) -> np.ndarray:
-        if self.risk is None:
-            return np.full((1, 1), np.nan)
-        return risk_bound(counts.wrong, counts.accepted, self.level / grid_size(counts.n_eligible))
-
-    def miss_bounds(self, counts: Counts) -> np.ndarray:
-        if self.miss is None:
-            return np.full((1, 1), np.nan)
-        return risk_bound(counts.missed, counts.toxic, self.level)
-
-    def keeps_risk(self, counts: Counts) -> np.ndarray:
-        if self.risk is None:
-            return np.ones(counts.accepted.shape[1], bool)
-        return self.risk_bounds(counts).max(axis=0) <= self.risk
-
-    def keeps_miss(self, counts: Counts) -> np.ndarray:
-        tried = np.arange(counts.accepted.shape[1])
-        if self.miss is None:
-            return tried >= 0
-        # There is a threshold for each miss, so bisect the rising bounds rather than compute all.
-        return tried < bisect_right(
-            tried, self.miss, key=lambda one: self.miss_bounds(counts.at([one])).max()
-        )
-
-    def keeps(self, counts: Counts) -> np.ndarray:
-        return self.keeps_risk(counts) & self.keeps_miss(counts)
+    def keeps(self, counts: Counts, *, but: str = "") -> np.ndarray:
+        """Which thresholds keep every promise, ``but`` for the one named."""
+        tried = np.arange(counts.mistakes["risk"].shape[1])
+        kept = tried >= 0
+        for name in self.targets.keys() - {but}:
+            if name == "risk":
+                kept &= counts.bounds(name, self.risk_levels(counts)).max(axis=0) <= self.risk
+            else:
+                kept &= tried < counts.n_within(name, self.targets[name], self.level(name))
+        return kept
 
     def growth_needed(self, counts: Counts) -> float | None:
         """How many times the rows would keep the promises, at the rates seen."""
@@ -178,19 +180,17 @@ class Promises:
                 return float(growth)
         # With no mistake in sight only the number of rows is in the way, however many it takes.
         needs = []
-        for target, level, mistakes, rows in [
-            (self.risk, self.level / grid_size(math.inf), counts.wrong, counts.accepted),
-            (self.miss, self.level, counts.missed, counts.toxic),
-        ]:
-            if target is not None:
-                enough = math.log(level) / math.log1p(-target) / np.maximum(rows, 1)
-                needs.append(np.where((mistakes == 0) & (rows > 0), enough, np.inf))
+        for name, target in self.targets.items():
+            rows, enough = counts.out_of[name], math.log(self.level(name)) / math.log1p(-target)
+            spotless = (counts.mistakes[name] == 0) & (rows > 0)
+            needs.append(np.where(spotless, enough / np.maximum(rows, 1), np.inf))
         least = float(np.max(needs, axis=(0, 1)).min())
         return least if math.isfinite(least) else None
 
     def out_of_reach(self, counts: Counts) -> bool:
-        """Whether at every threshold some group's risk is clearly over the target."""
-        if self.risk is None:
-            return False
-        right, level = counts.accepted - counts.wrong, self.delta / len(counts.accepted)
-        return bool((1 - risk_bound(right, counts.accepted, level)).max(axis=0).min() > self.risk)
+        """Whether at every threshold some group's rate is clearly over its target."""
+        over = []
+        for name, target in self.targets.items():
+            rows = counts.out_of[name]
+            over.append(lower_bound(counts.mistakes[name], rows, self.delta / len(rows)) > target)
+        return bool(np.any(over, axis=(0, 1)).all())

@@ -3,38 +3,45 @@
 import math
 from dataclasses import dataclass
 
+# For each promise: its name in a sentence, the rows that it is about, and what it limits.
+WORDS = {
+    "risk": ("risk", "accepted", "the accepted rows are wrong"),
+    "miss": ("miss rate", "toxic", "toxic rows are published unseen"),
+    "false_alarm": ("false alarm rate", "harmless", "harmless rows are removed unseen"),
+}
+
 
 @dataclass(frozen=True)
 class Certificate:
     """Accept the rows that score at most ``threshold``, which is None if none can be certified.
 
     ``coverage`` is the share of all calibration rows accepted, ``observed_risk`` the error rate
-    among them, and ``risk_bound`` the upper bound on their true rate. Both are NaN with no
-    threshold, and so is the bound if no risk was asked for. ``observed_miss`` and ``miss_bound``
-    are the same for the share of toxic rows that is accepted as clean, and None where they do not
-    apply. With ``groups``, a bound is the highest of any group.
+    among them, and ``risk_bound`` the upper bound that passed the test (with ``groups``, the
+    highest of any). Both are NaN with no threshold, and so is the bound if no risk was asked for.
+    ``miss`` and ``false_alarm`` have the same two figures, which are None where they do not apply.
 
-    ``lowest_risk`` and ``lowest_miss`` are the smallest targets that these rows can certify, each
-    beside the other promise if that one can be kept. ``rows_needed`` estimates how many calibration
-    rows would certify a refused target, if the error rates seen here hold; it is None where those
-    rates are too high. ``out_of_reach`` says that they clearly are, at every coverage tried.
-    ``short_groups`` stand in the way of a refused target, the weakest first; that one has
-    ``weakest_rows`` calibration rows, or toxic ones if ``miss`` is what fails.
+    ``lowest_risk``, ``lowest_miss`` and ``lowest_false_alarm`` are the smallest targets that these
+    rows can certify, each beside the other promises if those can be kept. ``rows_needed`` estimates
+    how many calibration rows would certify a refused target, if the error rates seen here hold; it
+    is None where those rates are too high. ``out_of_reach`` says that they clearly are, at every
+    coverage tried. ``short_groups`` stand in the way of a refused target, the weakest first; that
+    one has ``weakest_rows`` calibration rows, or rows of the class whose promise fails. ``n_tied``
+    rows share the lowest score, if that promise has a mistake among them.
 
-    Of the ``n_rows`` calibration rows, ``n_distinct`` are left if repeats count once, and
-    ``n_unlabelled`` have no label. The observed rates count those at their worst, and rest on
-    ``n_accepted``, ``n_wrong`` and ``n_missed``.
+    Of the ``n_rows`` calibration rows, ``n_eligible`` may be accepted, ``n_distinct`` are left if
+    repeats count once, and ``n_unlabelled`` have no label. The observed rates count those at their
+    worst, and rest on ``n_accepted``, ``n_wrong``, ``n_missed`` and ``n_removed`` (harmless rows).
     """
 
-    threshold: float | None
-    coverage: float
-    risk_bound: float
-    observed_risk: float
-    risk: float | None
-    delta: float
-    n_rows: int
-    lowest_risk: float
-    rows_needed: int | None
+    threshold: float | None = None
+    coverage: float = 0.0
+    risk_bound: float = math.nan
+    observed_risk: float = math.nan
+    risk: float | None = None
+    delta: float = 0.05
+    n_rows: int = 0
+    lowest_risk: float = math.nan
+    rows_needed: int | None = None
     out_of_reach: bool = False
     miss: float | None = None
     miss_bound: float | None = None
@@ -49,6 +56,25 @@ class Certificate:
     n_accepted: int = 0
     n_wrong: int = 0
     n_missed: int = 0
+    false_alarm: float | None = None
+    false_alarm_bound: float | None = None
+    observed_false_alarm: float | None = None
+    lowest_false_alarm: float | None = None
+    n_harmless: int | None = None
+    n_removed: int = 0
+    n_eligible: int | None = None
+    n_tied: int = 0
+
+    @property
+    def targets(self) -> dict[str, float]:
+        """The promises asked for."""
+        return {name: target for name in WORDS if (target := getattr(self, name)) is not None}
+
+    @property
+    def failed(self) -> str:
+        """The promise that a refusal is put down to: one about a class, or else the risk."""
+        over = [n for n, target in self.targets.items() if getattr(self, f"lowest_{n}") > target]
+        return over[-1] if over else "risk"
 
     @property
     def weakest_group(self) -> str | None:
@@ -64,17 +90,13 @@ class Certificate:
             said += (
                 f" The {self.n_unlabelled:,} calibration rows with no label count as errors, since "
                 "raters tend to skip hard rows. Label them, or if they were skipped by chance "
-                "alone, fit with --missing-at-random."
+                "alone, fit with `missing_at_random=True`."
             )
         return said
 
     def promised(self) -> str:
         """What a granted certificate promises of new rows, in one sentence."""
-        promises = []
-        if self.risk is not None:
-            promises.append(f"at most {_percent(self.risk)} of the accepted rows are wrong")
-        if self.miss is not None:
-            promises.append(f"at most {_percent(self.miss)} of toxic rows are accepted as clean")
+        promises = [f"at most {_percent(t)} of {WORDS[n][2]}" for n, t in self.targets.items()]
         within = ", overall and within every group" if self.groups else ""
         return (
             f"With {_percent(1 - self.delta)} confidence, {' and '.join(promises)}{within}, if new "
@@ -83,47 +105,53 @@ class Certificate:
 
     def observed(self) -> str:
         """What a granted certificate's threshold did on the calibration rows, in one sentence."""
-        toxic = self.n_toxic or 0
-        return describe_observed(self.n_rows, self.n_accepted, self.n_wrong, toxic, self.n_missed)
+        counts = self.n_rows, self.n_accepted, self.n_wrong, self.n_toxic or 0, self.n_missed
+        harmless = self.n_harmless if self.false_alarm else None
+        return describe_observed(*counts, harmless or 0, self.n_removed)
 
     def _refusal(self) -> str:
-        targets = {
-            "risk": (self.risk, self.lowest_risk),
-            "miss rate": (self.miss, self.lowest_miss),
-        }
-        asked = {
-            name: (target, lowest)
-            for name, (target, lowest) in targets.items()
-            if target is not None and lowest is not None
-        }
-        wanted = " with ".join(f"a {name} of {_percent(asked[name][0])}" for name in asked)
-        sentences = [
+        asked = self.targets
+        wanted = " with ".join(f"a {WORDS[name][0]} of {_percent(asked[name])}" for name in asked)
+        sizes = {"miss": self.n_toxic, "false_alarm": self.n_harmless}
+        classes = [f", {sizes[n]:,} of them {WORDS[n][1]}" for n in sizes if n in asked]
+        said = (
             f"A{wanted[1:]} cannot be certified{' for every group' if self.groups else ''} with "
             f"{_percent(1 - self.delta)} confidence from {self.n_rows:,} calibration rows"
-            + ("." if self.miss is None else f", {self.n_toxic:,} of them toxic."),
-            self._groups_in_the_way(),
-        ]
+            f"{''.join(classes)}.{self._groups_in_the_way()}"
+        )
+        if self.n_eligible == 0:
+            sides = {("miss",): " as clean", ("false_alarm",): " as toxic"}
+            return (
+                f"{said} None of them could be accepted{sides.get(tuple(asked), '')} at any "
+                "threshold: all are predicted otherwise, or must go to review."
+            )
         if self.weakest_rows == 0:
-            return " ".join([*sentences, "Label more rows of that group, or leave it out."])
-        for name, (target, lowest) in asked.items():
+            return f"{said} Label more rows of that group, or leave it out."
+        if self.n_tied > 1:
+            said += (
+                f" The {self.n_tied:,} most certain rows have the same score, so a threshold "
+                f"accepts all of them or none, and they include {WORDS[self.failed][1]} rows."
+            )
+        for name, target in asked.items():
+            (rate, rows, _), lowest = WORDS[name], getattr(self, f"lowest_{name}")
             if (shown := rounded_up_share(lowest)) >= 1:
-                return " ".join(
-                    filter(None, [*sentences, f"No {name} can be certified: {_NONE[name]}."])
-                )
+                reason = f"even the narrowest threshold is not seen to get one {rows} row right"
+                reason = "no row that could be accepted is right" if name == "risk" else reason
+                return f"{said} No {rate} can be certified: {reason}."
             if lowest > target:
-                sentences.append(
-                    f"The lowest {name} that can be certified is {shown:g} ({_percent(shown)})."
+                said += (
+                    f" The lowest {rate} that can be certified is {shown:g} ({_percent(shown)})."
                 )
-        return " ".join(filter(None, [*sentences, self._advice()]))
+        return f"{said} {self._advice()}"
 
     def _groups_in_the_way(self) -> str:
         if not self.short_groups:
             return ""
-        kind = "toxic " if (self.lowest_miss or 0) > (self.miss or 1) else ""
+        kind = "" if self.failed == "risk" else f"{WORDS[self.failed][1]} "
         weakest, *others = map(repr, self.short_groups)
         more = f" and {len(others) - 5} more" if len(others) > 5 else ""
         return (
-            f"The group {weakest} stands in the way, with {self.weakest_rows:,} of the {kind}rows."
+            f" The group {weakest} stands in the way, with {self.weakest_rows:,} of the {kind}rows."
         ) + (f" Also short: {', '.join(others[:5])}{more}." if others else "")
 
     def _advice(self) -> str:
@@ -144,13 +172,9 @@ class Certificate:
         )
 
 
-_NONE = {
-    "risk": "no row that could be accepted is right",
-    "miss rate": "no row can be accepted while a toxic one is seen to be caught",
-}
-
-
-def describe_observed(rows: int, accepted: int, wrong: int, toxic: int, missed: int) -> str:
+def describe_observed(
+    rows: int, accepted: int, wrong: int, toxic: int, missed: int, harmless: int = 0, lost: int = 0
+) -> str:
     """Counts from the calibration rows, worded so that none is taken for a promise."""
     said = (
         f"Observed in calibration, and not promised: {accepted:,} of {rows:,} rows were accepted "
@@ -160,6 +184,8 @@ def describe_observed(rows: int, accepted: int, wrong: int, toxic: int, missed: 
         said += f", with errors on {wrong:,} of them ({wrong / accepted:.1%})"
     if toxic:
         said += f"; {missed:,} of {toxic:,} toxic rows got through ({missed / toxic:.1%})"
+    if harmless:
+        said += f"; {lost:,} of {harmless:,} harmless rows were removed ({lost / harmless:.1%})"
     return f"{said}."
 
 

@@ -1,7 +1,7 @@
-"""A threshold under which errors, or missed toxic rows, are with high probability few enough."""
+"""A threshold under which errors, misses or false alarms are with high probability few enough."""
 
 import math
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ def certify_threshold(
     among: ArrayLike | None = None,
     groups: pd.DataFrame | None = None,
     miss: float | None = None,
+    false_alarm: float | None = None,
     toxic: ArrayLike | None = None,
     missed: ArrayLike | None = None,
     repeats: ArrayLike | None = None,
@@ -29,25 +30,27 @@ def certify_threshold(
 ) -> Certificate:
     """The widest threshold that keeps, with probability 1 - delta, every promise asked for.
 
-    ``risk`` limits the share of accepted rows that are wrong. ``miss`` limits the share of the
-    ``toxic`` rows that is accepted as clean; ``missed`` marks the toxic rows predicted clean, and
-    by default is all that are predicted wrongly. With ``groups``, a column of flags for each, the
-    promises also hold within every group. Groups may overlap. ``among`` marks the only rows that
-    may be accepted, such as those predicted clean; new rows must pass the same rule.
+    ``risk`` limits the share of accepted rows that are wrong, ``miss`` the share of the ``toxic``
+    rows that is accepted as clean, and ``false_alarm`` the share of the other rows that is accepted
+    as toxic. ``missed`` marks the rows predicted clean; without it, every error on a toxic row is a
+    miss, and any other a false alarm. With ``groups``, a column of flags for each, the promises
+    also hold within every group. Groups may overlap. ``among`` marks the only rows that may be
+    accepted, such as those predicted clean; new rows must pass the same rule.
 
     The rows must be drawn like the future ones, and used neither for training nor for tuning the
-    score, and a row's score must not depend on other rows. Rows marked ``unlabelled`` count as
-    wrong, and as missed unless ``missed`` says that they were predicted toxic.
+    score, and a row's score must not depend on other rows. Rows marked ``unlabelled`` count against
+    every promise that their prediction could break.
 
     **The rows must be independent draws.** A text that really recurs is drawn again, but copies
     made by an export pass for evidence. Give ``repeats``, a key for each row such as its text, and
     the threshold must also pass with each key counted once, so it holds in either case. A row whose
     key is missing counts. ``distinct`` marks the rows of that second count directly.
 
-    For ``risk``, each of a fixed grid of coverages gets an exact binomial bound at level delta /
-    grid size (Learn then Test; Angelopoulos et al., 2021). Misses only grow with the threshold, so
-    one bound at level delta serves them all. The two promises together get half of delta each.
-    Groups take none of it: a threshold that is bad for some group must pass that group's own test.
+    The promises share delta equally. Misses and false alarms only grow with the threshold, so one
+    exact binomial bound serves all thresholds. For ``risk``, each of a fixed grid of coverages gets
+    a bound at an equal part of the level (Learn then Test; Angelopoulos et al., 2021), and one that
+    passes hands its level on to the next wider one (the fallback procedure).
+    Groups take no part: a threshold that is bad for some group must pass that group's own test.
     Raises ``ValueError`` for other shapes or values.
 
     >>> scores, errors = np.arange(1000), np.arange(1000) >= 900
@@ -58,13 +61,13 @@ def certify_threshold(
     >>> certify_threshold(scores, errors, miss=0.1, toxic=scores >= 800).observed_miss
     0.06
     """
-    promises = Promises(risk, miss, delta)
-    if toxic is None and (miss is not None or missed is not None):
-        raise ValueError("miss and missed need toxic, which marks the rows that truly are toxic")
-    columns = {"among": among, "groups": groups, "toxic": toxic, "missed": missed}
-    columns |= {"repeats": repeats, "distinct": distinct, "unlabelled": unlabelled}
-    require_same_order(uncertainty=uncertainty, errors=errors, **columns)
-    rows = Rows.checked(uncertainty, errors, among, toxic, missed, groups, unlabelled)
+    promises = Promises(risk, miss, delta, false_alarm)
+    if toxic is None and not (miss is None and false_alarm is None and missed is None):
+        raise ValueError("`miss`, `false_alarm` and `missed` need `toxic`, to mark the toxic rows")
+    marks = {"among": among, "toxic": toxic, "missed": missed, "unlabelled": unlabelled}
+    others = {"groups": groups, "repeats": repeats, "distinct": distinct}
+    require_same_order(uncertainty=uncertainty, errors=errors, **marks, **others)
+    rows = Rows.checked(uncertainty, errors, groups, **marks)
     n_rows, names = len(rows.scores), [] if groups is None else list(groups)
     once = np.ones(n_rows, bool) if distinct is None else as_flags(distinct, "distinct")
     require_same_rows(uncertainty=rows.scores, distinct=once)
@@ -78,60 +81,51 @@ def certify_threshold(
 
     thresholds = promises.thresholds(rows)
     counts = Counts.of(rows, thresholds)
-    kept_risk, kept_miss = promises.keeps_risk(counts), promises.keeps_miss(counts)
-    refusal = Certificate(
-        threshold=None,
-        coverage=0.0,
-        risk_bound=np.nan,
-        observed_risk=np.nan,
-        risk=risk,
-        delta=delta,
-        n_rows=n_rows,
-        lowest_risk=np.nan if risk is None else 1.0,
-        rows_needed=None,
-        miss=miss,
-        lowest_miss=None if miss is None else 1.0,
-        n_toxic=None if toxic is None else int(counts.toxic[0, 0]),
-        groups=tuple(names),
-        n_distinct=int(once.sum()),
-        n_unlabelled=0 if unlabelled is None else int(as_flags(unlabelled, "unlabelled").sum()),
-    )
+    found: dict[str, Any] = vars(promises) | {
+        "n_rows": n_rows,
+        "n_eligible": int(counts.n_eligible),
+        "n_toxic": None if toxic is None else int(rows.classes["miss"].sum()),
+        "n_harmless": None if toxic is None else int(rows.classes["false_alarm"].sum()),
+        "n_distinct": int(once.sum()),
+        "n_unlabelled": int(rows.unlabelled.sum()),
+        "groups": tuple(names),
+    }
     if not len(thresholds):
-        return refusal
-    # Each promise's best is sought where the other is kept. For misses it is the narrowest there.
-    risks = promises.risk_bounds(counts.at(kept_miss if kept_miss.any() else ~kept_miss))
-    misses = promises.miss_bounds(counts.at([kept_risk.argmax()]))
-    refusal = replace(
-        refusal,
-        lowest_risk=float(risks.max(axis=0).min()),
-        lowest_miss=None if miss is None else float(misses.max()),
-    )
-    if (kept := np.flatnonzero(kept_risk & kept_miss)).size:
-        best = counts.at(kept[-1:])
-        return replace(
-            refusal,
-            threshold=float(thresholds[kept[-1]]),
-            coverage=float(best.accepted[0, 0] / n_rows),
-            risk_bound=float(promises.risk_bounds(best).max()),
-            observed_risk=float(best.wrong[0, 0] / best.accepted[0, 0]),
-            miss_bound=None if miss is None else float(promises.miss_bounds(best).max()),
-            observed_miss=float(best.missed[0, 0] / refusal.n_toxic) if refusal.n_toxic else None,
-            n_accepted=int(best.accepted[0, 0]),
-            n_wrong=int(best.wrong[0, 0]),
-            n_missed=int(best.missed[0, 0]),
-        )
+        return Certificate(**found | {f"lowest_{name}": 1.0 for name in promises.targets})
+    # Each promise's best is sought where the others are kept. The first test of a risk to pass has
+    # been handed nothing, and a class's mistakes are fewest at the narrowest threshold.
+    bounds = {}
+    for name in promises.targets:
+        beside = promises.keeps(counts, but=name)
+        tried = np.flatnonzero(beside if beside.any() else ~beside)[: None if name == "risk" else 1]
+        bounds[name] = counts.bounds(name, promises.level(name, counts.n_eligible), tried)
+        found[f"lowest_{name}"] = float(bounds[name].max(axis=0).min())
+    if (kept := np.flatnonzero(promises.keeps(counts))).size:
+        best = kept[-1]
+        for name in promises.targets:
+            level = promises.risk_levels(counts)[best] if name == "risk" else promises.level(name)
+            found[f"{name}_bound"] = float(counts.bounds(name, level, best).max())
+        for name, count in {"risk": "wrong", "miss": "missed", "false_alarm": "removed"}.items():
+            if name != "false_alarm" or false_alarm:
+                found[f"n_{count}"] = mistakes = int(counts.mistakes[name][0, best])
+                out_of = int(counts.out_of[name][0, best])
+                found[f"observed_{name}"] = mistakes / out_of if out_of else None
+        accepted = int(counts.out_of["risk"][0, best])
+        return Certificate(float(thresholds[best]), accepted / n_rows, n_accepted=accepted, **found)
 
-    if miss is not None and misses.max() > miss:
-        short, sizes = _short_groups(misses, miss, len(names)), counts.toxic[:, 0]
-    else:
-        short, sizes = _short_groups(risks, risk, len(names)), rows.members.sum(axis=0)
-    growth = promises.growth_needed(counts.at([0]) if risk is None else counts)
-    return replace(
-        refusal,
+    failed = Certificate(**found).failed
+    short = _short_groups(bounds[failed], promises.targets[failed], len(names))
+    sizes = rows.members.sum(axis=0) if failed == "risk" else counts.out_of[failed][:, 0]
+    surest = rows.eligible & (rows.scores == rows.scores[rows.eligible].min())
+    counts = counts if risk else Counts.of(rows, thresholds[:1])
+    growth = promises.growth_needed(counts)
+    return Certificate(
         rows_needed=None if growth is None else rounded_up_count(n_rows * growth),
         out_of_reach=growth is None and promises.out_of_reach(counts),
         short_groups=tuple(dict.fromkeys(names[n % (len(names) + 1) - 1] for n in short)),
         weakest_rows=int(sizes[short[0]]) if short else None,
+        n_tied=int(surest.sum()) if failed != "risk" and rows.mistakes[failed][surest].any() else 0,
+        **found,
     )
 
 
@@ -153,7 +147,7 @@ def best_case_miss(n_toxic: int, delta: float = 0.05) -> float:
     return rounded_up_share(float(risk_bound(0, n_toxic, delta)))
 
 
-def _short_groups(bounds: np.ndarray, target: float | None, n_groups: int) -> list[int]:
+def _short_groups(bounds: np.ndarray, target: float, n_groups: int) -> list[int]:
     """The groups that fail even alone, the worst first, or else the worst where all do best."""
     alone = bounds.min(axis=1)
     short = [group for group in np.argsort(-alone, kind="stable") if alone[group] > target]

@@ -116,7 +116,7 @@ def check_promise(
         raise ValueError("miss needs toxic, which marks the rows that truly are toxic")
     require_same_order(accepted=accepted, errors=errors, toxic=toxic, weights=weights)
     kept = as_flags(accepted, "accepted")
-    rows = Rows.checked(kept, errors, None, toxic, missed, None, unlabelled)
+    rows = Rows.checked(kept, errors, toxic=toxic, missed=missed, unlabelled=unlabelled)
     unknown = (
         np.zeros(len(kept), bool) if unlabelled is None else as_flags(unlabelled, "unlabelled")
     )
@@ -136,13 +136,21 @@ def check_promise(
         return np.array([part.sum() for part in parts])
 
     # Each rate as observed, then with the rows that have no label at their best and at their worst.
-    wrong, lost, nobody = rows.wrong & ~unknown, rows.missed & ~unknown, np.zeros_like(kept)
+    wrong, lost, nobody = (
+        rows.mistakes["risk"] & ~unknown,
+        rows.mistakes["miss"] & ~unknown,
+        np.zeros_like(kept),
+    )
     tallies = {
-        "risk": [(wrong, ~unknown, nobody), (wrong, kept, nobody), (rows.wrong, kept, nobody)],
+        "risk": [
+            (wrong, ~unknown, nobody),
+            (wrong, kept, nobody),
+            (rows.mistakes["risk"], kept, nobody),
+        ],
         "miss": [
-            (lost, rows.toxic, reviewed),
-            (lost, rows.toxic | unknown, reviewed),
-            (rows.missed, rows.toxic, reviewed),
+            (lost, rows.classes["miss"], reviewed),
+            (lost, rows.classes["miss"] | unknown, reviewed),
+            (rows.mistakes["miss"], rows.classes["miss"], reviewed),
         ],
     }
     counts = {name: np.array([tally(*case) for case in cases]) for name, cases in tallies.items()}

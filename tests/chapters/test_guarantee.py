@@ -19,7 +19,9 @@ TOXIC = RNG.random(3000) < 0.7
 
 
 @pytest.mark.parametrize("each_group", [False, True])
-@pytest.mark.parametrize("asked", [{"risk": 0.1}, {"miss": 0.05}, {"risk": 0.1, "miss": 0.05}])
+@pytest.mark.parametrize(
+    "asked", [{"risk": 0.1}, {"miss": 0.05}, {"risk": 0.1, "miss": 0.05}, {"false_alarm": 0.1}]
+)
 def test_a_trial_is_certify_threshold_on_the_draw_judged_on_all_rows(asked, each_group):
     options = {"toxic": TOXIC, "groups": GROUPS, "each_group": each_group, "copies": 2}
     found = calibration_trials(SCORES, WRONG, 400, trials=1, seed=3, **asked, **options)
@@ -30,7 +32,12 @@ def test_a_trial_is_certify_threshold_on_the_draw_judged_on_all_rows(asked, each
     )
     kept = given.threshold >= SCORES
     risks = WRONG[kept].mean(), WRONG[kept & GROUPS["a"]].mean()
-    expected = [kept.mean(), risks[0], (WRONG & kept)[TOXIC].mean(), max(risks)]
+    expected = [
+        kept.mean(),
+        risks[0],
+        *((WRONG & kept)[c].mean() for c in (TOXIC, ~TOXIC)),
+        max(risks),
+    ]
     assert found.loc["certified"].tolist() == pytest.approx(expected)
 
 

@@ -34,6 +34,28 @@ def test_the_promise_is_kept_where_a_plain_threshold_breaks_it(world, tied):
     assert certified > 100 or world != "rising"
 
 
+@pytest.mark.parametrize("world", ["rising", "confident mistakes"])
+def test_handing_the_level_on_never_accepts_less_than_an_equal_split_and_often_more(world):
+    rng, size, gains = np.random.default_rng(0), grid_size(1600), []
+    accepted = np.arange(1, size + 1) * 1600 // size
+    for _ in range(100):
+        errors = rng.random(1600) < WORLDS[world][np.sort(rng.integers(1000, size=1600))]
+        passes = risk_bound(errors.cumsum()[accepted - 1], accepted, 0.05 / size) <= 0.07
+        found = certify_threshold(np.arange(1600), errors, 0.07)
+        assert (found.threshold is not None) == passes.any()
+        gains.append(found.n_accepted - accepted[passes].max(initial=0))
+    assert min(gains) == 0
+    assert np.mean(gains) > 0.01 * 1600
+
+
+def test_a_failed_test_hands_nothing_on():
+    # Of ten coverages the fifth fails, and the last would pass only with more than its own level.
+    errors = np.isin(np.arange(400), range(160, 184))
+    assert risk_bound(24, 400, 0.01) < 0.095 < risk_bound(24, 400, 0.005)
+    assert certify_threshold(range(400), errors, 0.095).coverage == 0.4
+    assert certify_threshold(range(400), np.arange(400) >= 376, 0.095).coverage == 1
+
+
 def test_the_bound_solves_the_binomial_equation():
     bounds = risk_bound([0, 3, 50], [100, 100, 200], 0.01)
     assert binom.cdf([0, 3, 50], [100, 100, 200], bounds) == pytest.approx(0.01)
@@ -48,7 +70,8 @@ def test_the_fields_describe_the_accepted_rows_in_any_order():
     accepted = scores <= found.threshold
     assert (found.coverage, found.observed_risk) == (accepted.mean(), errors[accepted].mean())
     level = 0.05 / grid_size(2000)
-    assert found.risk_bound == risk_bound(errors[accepted].sum(), accepted.sum(), level) <= 0.05
+    bounds = risk_bound(errors[accepted].sum(), accepted.sum(), np.array([0.05, level]))
+    assert bounds[0] < found.risk_bound < min(bounds[1], 0.05)
     assert found == certify_threshold(scores[::-1], errors[::-1], risk=0.05)
 
 

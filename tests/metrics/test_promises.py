@@ -26,13 +26,14 @@ def make_world(toxic_share, tied):
 
 
 def true_rates(world, threshold, columns):
-    """The highest risk and miss rate, among all rows and within each of the groups."""
+    """The highest of each rate, among all rows and within each of the groups."""
     wrong, toxic = world["wrong"].to_numpy(), world["toxic"].to_numpy()
     accepted = (world["known"] & (world["score"] <= threshold)).to_numpy()
     parts = [np.ones(len(world), bool), *world[columns].to_numpy(bool).T]
     return {
         "risk": max(wrong[part & accepted].mean() for part in parts),
         "miss": max((wrong & accepted)[part & toxic].mean() for part in parts),
+        "false_alarm": max((wrong & accepted)[part & ~toxic].mean() for part in parts),
     }
 
 
@@ -57,8 +58,11 @@ def simulate(world, asked, *, promised_to=(), judged_on=(), n=2500):
 
 
 @pytest.mark.parametrize(("toxic_share", "tied"), [(0.02, 1), (0.02, 200), (0.3, 1)])
-@pytest.mark.parametrize("asked", [{"miss": 0.15}, {"miss": 0.15, "risk": 0.08}])
-def test_the_miss_promise_is_kept_alone_and_with_a_risk(toxic_share, tied, asked):
+@pytest.mark.parametrize(
+    "asked",
+    [{"miss": 0.15}, {"false_alarm": 0.03}, {"miss": 0.15, "false_alarm": 0.03, "risk": 0.08}],
+)
+def test_a_promise_about_one_class_is_kept_alone_and_with_others(toxic_share, tied, asked):
     broken, granted = simulate(make_world(toxic_share, tied), asked)
     # Alone it spends nearly all of delta, so allow for the noise of the simulation.
     assert broken <= DELTA + 2 * np.sqrt(DELTA * (1 - DELTA) / TRIALS)
@@ -72,7 +76,9 @@ def test_a_risk_alone_lets_rare_toxic_rows_through():
 
 
 @pytest.mark.parametrize("tied", [1, 200])
-@pytest.mark.parametrize("asked", [{"risk": 0.12}, {"risk": 0.15, "miss": 0.25}])
+@pytest.mark.parametrize(
+    "asked", [{"risk": 0.12}, {"risk": 0.15, "miss": 0.25}, {"false_alarm": 0.04}]
+)
 def test_one_threshold_holds_in_every_group_where_the_overall_one_does_not(tied, asked):
     world, both = make_world(0.05, tied), ["small", "large"]
     broken, granted = simulate(world, asked, promised_to=both, judged_on=both)
@@ -87,9 +93,49 @@ def test_the_miss_threshold_stops_just_short_of_one_miss_too_many():
     found = certify_threshold(scores, errors, miss=0.1, toxic=toxic)
     assert risk_bound(4, 100, 0.05) == found.miss_bound <= 0.1 < risk_bound(5, 100, 0.05)
     assert (found.threshold, found.observed_miss, found.n_toxic) == (79, 0.04, 100)
-    assert "at most 10% of toxic rows are accepted as clean" in found.explain()
+    assert "at most 10% of toxic rows are published unseen" in found.explain()
     both = certify_threshold(scores, errors & (scores > 500), 0.2, miss=0.1, toxic=toxic)
     assert both.miss_bound == risk_bound(round(100 * both.observed_miss), 100, 0.025)
+
+
+@pytest.mark.parametrize("target", [0.01, 0.3])
+def test_false_alarms_mirror_misses(target):
+    rows = make_world(0.4, 1)[:1500]
+    toxic, skipped = rows["toxic"], np.arange(1500) % 99 == 0
+    clean = toxic == rows["wrong"]
+    same = {"groups": rows[["small"]], "unlabelled": skipped, "repeats": np.arange(1500) % 1400}
+    same |= {"uncertainty": rows["score"], "errors": rows["wrong"], "among": clean}
+    miss = certify_threshold(**same, miss=target, toxic=toxic, missed=clean)
+    alarm = certify_threshold(**same, false_alarm=target, toxic=~toxic, missed=~clean)
+    assert (miss.threshold is None) == (target == 0.01)
+    for name in ["threshold", "rows_needed", "short_groups", "weakest_rows"]:
+        assert getattr(alarm, name) == getattr(miss, name)
+    for name in ["lowest_{}", "observed_{}", "{}_bound"]:
+        assert getattr(alarm, name.format("false_alarm")) == getattr(miss, name.format("miss"))
+    assert (alarm.n_harmless, alarm.n_removed) == (miss.n_toxic, miss.n_missed)
+
+
+def test_three_promises_get_a_third_of_delta_each():
+    scores = np.arange(1000)
+    found = certify_threshold(
+        scores, scores >= 900, 0.2, 0.06, miss=0.3, false_alarm=0.01, toxic=scores % 2
+    )
+    assert (found.n_removed, found.false_alarm_bound) == (0, risk_bound(0, 500, 0.02))
+    assert "at most 1% of harmless rows are removed unseen" in found.explain()
+    assert "0 of 500 harmless rows were removed" in found.explain()
+
+
+def test_a_side_on_which_no_row_can_be_accepted_is_refused_with_the_reason():
+    toxic, flagged = np.arange(1000) < 100, np.arange(1000) < 200
+
+    def certify(flagged):
+        options = {"toxic": toxic, "missed": ~flagged, "among": flagged}
+        return certify_threshold(np.zeros(1000), flagged != toxic, false_alarm=0.05, **options)
+
+    assert "None of them could be accepted as toxic" in certify(flagged & False).explain()
+    tied = certify(flagged)
+    assert (tied.threshold, tied.out_of_reach) == (None, True)
+    assert "900 of them harmless. The 200 most certain rows have the same score" in tied.explain()
 
 
 def test_a_risk_gets_half_of_delta_beside_a_miss_rate():
@@ -101,7 +147,7 @@ def test_a_risk_gets_half_of_delta_beside_a_miss_rate():
     assert (
         certify_threshold(scores, errors, (whole + half) / 2, miss=0.5, toxic=toxic).coverage == 0
     )
-    assert certify_threshold(scores, errors, 0.1, miss=0.5, toxic=toxic).risk_bound == half
+    assert certify_threshold(scores, errors, 0.1, miss=0.5, toxic=toxic).lowest_risk == half
 
 
 def test_a_row_with_no_label_counts_at_its_worst():
@@ -193,8 +239,9 @@ def test_the_best_case_is_what_flawless_rows_certify(n):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "give a risk"),
-        ({"miss": 0.1}, "need toxic"),
+        ({}, "give a `risk`"),
+        ({"miss": 0.1}, "need `toxic`"),
+        ({"false_alarm": 0.1}, "need `toxic`"),
         ({"miss": 5, "toxic": [0, 1]}, "miss must be"),
         ({"miss": 0.1, "toxic": [1]}, "toxic has 1"),
         ({"risk": 0.1, "repeats": ["a"]}, "repeats has 1"),
