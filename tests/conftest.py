@@ -51,3 +51,32 @@ def smoke_records(tmp_path_factory):
         for run in plan_runs("smoke", ["sample"], [0, 1]):
             execute(run, folder, device="cpu", progress=False)
     return folder
+
+
+@pytest.fixture(scope="session")
+def encoder_folder(tmp_path_factory):
+    """An encoder for `load_embedder`: a random vector of 16 numbers for each of a few words."""
+    from onnx import TensorProto, helper, numpy_helper
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "lovely", "rotten", "perhaps"]
+    words += [f"word{number}" for number in range(30)]
+    tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "[UNK]"))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    table = np.random.default_rng(0).normal(size=(len(words), 16)).astype(np.float32)
+    shape, inputs = ["rows", "tokens"], ["input_ids", "attention_mask", "token_type_ids"]
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["table", "input_ids"], ["last_hidden_state"])],
+        "lookup",
+        [helper.make_tensor_value_info(name, TensorProto.INT64, shape) for name in inputs],
+        [helper.make_tensor_value_info("last_hidden_state", TensorProto.FLOAT, [*shape, 16])],
+        [numpy_helper.from_array(table, "table")],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    folder = tmp_path_factory.mktemp("encoder")
+    (folder / "onnx").mkdir()
+    (folder / "onnx/model.onnx").write_bytes(model.SerializeToString())
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder

@@ -15,7 +15,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _MODULES = {
     "FinishedClassifier": "finished",
-    "ModelUnavailableError": "encoders",
+    "ModelUnavailableError": "extras",
     "SelectiveNet": "selective_net",
     "TINY": "encoders",
     "TextClassifier": "classifier",
@@ -24,6 +24,7 @@ _MODULES = {
     "choose_device": "devices",
     "describe_device": "devices",
     "fine_tune": "training",
+    "load_embedder": "embedding",
     "load_encoder": "encoders",
     "load_model": "saving",
     "model_digest": "encoders",

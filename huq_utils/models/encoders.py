@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers.models.auto import modeling_auto
 
+from huq_utils.models.extras import ModelUnavailableError
 from huq_utils.models.tokens import split_words, word_hash
 
 TINY = "tiny"
@@ -22,10 +23,6 @@ _TINY_VOCABULARY = 4000
 _BUILD_OPTIONS = {"attn_implementation": "eager", "trust_remote_code": False}
 # These change how a forward pass is run and returned, and not what it computes.
 _PLAIN_FORWARD = {"return_dict": True, "torchscript": False, "chunk_size_feed_forward": 0}
-
-
-class ModelUnavailableError(OSError):
-    """A model is in no local folder or cache, and could not be downloaded."""
 
 
 class Encoder(NamedTuple):
@@ -72,7 +69,7 @@ def load_encoder(
     if with_head and (missing := sorted(report["missing_keys"])):
         raise ValueError(
             f"{name!r} is described as a finished classifier, but its weights lack {missing[0]}, "
-            "which would be left random. Ask to retrain, which fits a new head."
+            "which would be left random. Use `retrain=True`, which fits a new head."
         )
     # Weights that are mapped from a file may be misaligned, and then round unlike a saved copy's.
     for parameter in network.parameters():
@@ -86,7 +83,8 @@ def load_parts(name: str) -> tuple[Any, Any]:
     if kind := _other_kind(config):
         raise ValueError(
             f"{name!r} is a {config.model_type} model, not a BERT-like text encoder: {kind}. "
-            "Use an encoder, such as BERT, RoBERTa, DeBERTa or MiniLM."
+            "Use an encoder, such as BERT, RoBERTa, DeBERTa or MiniLM. Or save its scores in a "
+            "column, and fit with `scores=`, `texts=` and `combine=True`."
         )
     with _loading(name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)

@@ -1,12 +1,16 @@
-"""Saying what to install, where one of the package's optional extras is missing."""
+"""What a machine may lack: one of the package's optional extras, or a pretrained model."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _PACKAGES = {
     "train": "torch transformers sentencepiece protobuf onnx onnxruntime onnxscript",
-    "onnx": "onnxruntime tokenizers",
+    "onnx": 'huggingface-hub onnxruntime "tokenizers<1"',
 }
+
+
+class ModelUnavailableError(OSError):
+    """A model is in no local folder or cache, and could not be downloaded."""
 
 
 @contextmanager

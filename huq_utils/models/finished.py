@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from huq_utils.models.encoders import TINY, Encoder, load_config
 from huq_utils.models.network import TorchModel
 
-_RETRAIN = "Ask to retrain, which keeps its encoder and fits a new head."
+_RETRAIN = "Use `retrain=True`, which keeps its encoder and fits a new head."
 
 
 class HeadConfig(NamedTuple):

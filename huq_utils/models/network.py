@@ -28,6 +28,7 @@ class TorchModel(TextModel, nn.Module):
     """
 
     runtime = "torch"
+    reads_one_token = True
 
     def __init__(self, encoder: Encoder, n_classes: int, max_length: int) -> None:
         super().__init__()
@@ -44,7 +45,7 @@ class TorchModel(TextModel, nn.Module):
         # XLNet's classification token closes the text, so its batches are padded on the left.
         self._reads_last_token = config.model_type == "xlnet"
         self.n_classes = n_classes
-        if config.model_type in _BERT_LAYOUTS:
+        if self.reads_one_token and config.model_type in _BERT_LAYOUTS:
             last = self.encoder.base_model.encoder.layer[-1]
             last.attention.output.register_forward_pre_hook(_first_token)
 

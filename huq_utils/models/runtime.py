@@ -1,7 +1,8 @@
 """A text model that runs on ONNX Runtime, in float32 or int8. No torch."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
@@ -16,11 +17,19 @@ from huq_utils.models.base import TextModel
 from huq_utils.models.tokens import TextReader
 
 INPUT, OUTPUTS = "input_ids", ["logits", "features"]
+FLOAT32_TOLERANCE = 1e-4
+# What exporters call an encoder's last states, one for each token.
+_STATES = {"last_hidden_state", "token_embeddings"}
 _TRIAL_LENGTHS = np.arange(3, 19, 2)
+
+onnxruntime.disable_telemetry_events()  # Windows has events of its own.
 
 
 class OnnxModel(TextModel):
     """Runs ``graph``, which takes one unpadded row of at most ``longest`` tokens.
+
+    It gives ``OUTPUTS``, or else a bare encoder's states. Their mean is then the features, and
+    the logits have no column.
 
     Int8 chooses its scales from all that it is given, so only a row that runs alone owes nothing
     to other rows. Threads take a row each, and ``OMP_NUM_THREADS`` limits their number.
@@ -30,7 +39,12 @@ class OnnxModel(TextModel):
     """
 
     def __init__(
-        self, graph: bytes, reader: TextReader, runtime: str, longest: int, tolerance: float
+        self,
+        graph: bytes,
+        reader: TextReader,
+        runtime: str,
+        longest: int,
+        tolerance: float = FLOAT32_TOLERANCE,
     ) -> None:
         if not 3 <= reader.max_length <= longest:
             raise ValueError(f"max_length is {reader.max_length}; this graph takes 3 to {longest}")
@@ -38,13 +52,17 @@ class OnnxModel(TextModel):
         self.longest, self.tolerance = longest, tolerance
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.log_severity_level = 3  # errors only
+        options.log_severity_level = 4  # Errors are raised, and need no log.
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._inputs = {node.name for node in self._session.get_inputs()}
+        self._states = [node.name for node in self._session.get_outputs() if node.name in _STATES]
 
     def run(
         self, tokens: Sequence[list[int]], batch_size: int | None = None, progress: bool = False
     ) -> dict[str, np.ndarray]:
-        with ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS") or 0) or None) as pool:
+        # The variable may be a list, such as 2,1, whose first number is for the outermost level.
+        threads = re.match(r" *([1-9]\d*)", os.environ.get("OMP_NUM_THREADS", ""))
+        with ThreadPoolExecutor(int(threads[1]) if threads else None) as pool:
             rows = pool.map(self._run_row, tokens) if tokens[1:] else map(self._run_row, tokens)
             if progress:
                 rows = tqdm(rows, desc="predicting", total=len(tokens), leave=False)
@@ -62,31 +80,37 @@ class OnnxModel(TextModel):
         return {"longest": self.longest, "tolerance": self.tolerance, "trial": trial}
 
     @classmethod
-    def load(cls, folder: Path, facts: dict[str, Any], *, check: bool) -> Self:
+    def load(cls, files: Mapping[str, bytes], facts: dict[str, Any], *, check: bool) -> Self:
         """With ``check``, raises ``FloatingPointError`` if the outputs are not the saved ones."""
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer = Tokenizer.from_buffer(files["tokenizer.json"])
         pad, unknown = facts["pad_token"], facts["unk_token"]
         special: Any = tokenizer.token_to_id(pad), unknown and tokenizer.token_to_id(unknown)
         reader = TextReader(tokenizer, facts["max_length"], *special)
-        graph = (folder / "network.onnx").read_bytes()
+        graph = files["network.onnx"]
         model = cls(graph, reader, facts["runtime"], facts["longest"], facts["tolerance"])
         moved = distance(joined_outputs(model, facts["trial"]["inputs"]), facts["trial"]["outputs"])
         if check and not moved <= model.tolerance:
             raise FloatingPointError(
-                f"On this processor and ONNX Runtime {onnxruntime.__version__}, {folder} does not "
-                f"give the outputs that it was calibrated on: they differ by {moved:.2g}, where "
-                f"{model.tolerance:.2g} is allowed. Calibrate it again on this machine, with "
-                f"huq fit --model {folder}."
+                f"On this processor and ONNX Runtime {onnxruntime.__version__}, the classifier "
+                "does not give the outputs that it was calibrated on: they differ by "
+                f"{moved:.2g}, where {model.tolerance:.2g} is allowed. Calibrate it again on this "
+                "machine: fit with its folder as `model=`."
             )
         return model
 
     def _run_row(self, ids: list[int]) -> Any:
-        return self._session.run(OUTPUTS, {INPUT: np.array([ids], dtype=np.int64)})
+        row = np.array([ids], dtype=np.int64)
+        offered = {INPUT: row, "attention_mask": np.ones_like(row), "token_type_ids": 0 * row}
+        inputs = {name: values for name, values in offered.items() if name in self._inputs}
+        if not self._states:
+            return self._session.run(OUTPUTS, inputs)
+        features = self._session.run(self._states, inputs)[0].mean(axis=1, dtype=np.float32)
+        return features[:, :0], features
 
 
 def joined_outputs(model: TextModel, tokens: Sequence[list[int]]) -> np.ndarray:
     """Each row's logits and features, side by side."""
-    return np.hstack(list(model.run(tokens).values()))
+    return np.hstack(list(model.run(tokens, 1).values()))
 
 
 def distance(outputs: ArrayLike, others: ArrayLike) -> float:

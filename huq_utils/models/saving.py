@@ -4,6 +4,7 @@ A runtime's libraries are imported only for a network that runs on it.
 """
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,24 +48,26 @@ def save_model(model: Any, folder: Path) -> None:
     tokenizer.save(str(folder / "tokenizer.json"))
 
 
-def load_model(folder: Path, *, max_length: int | None = None, check: bool = True) -> "TextModel":
-    """The saved network, on its own runtime and on the CPU.
+def load_model(
+    files: Mapping[str, bytes], *, max_length: int | None = None, check: bool = True
+) -> "TextModel":
+    """The network in ``save_model``'s files, by name, on its own runtime and on the CPU.
 
     ``max_length`` replaces the saved length of a window. With ``check``, an ONNX graph that does
     not give its saved outputs on this machine raises ``FloatingPointError``.
     """
-    facts = json.loads((folder / "network.json").read_text(encoding="utf-8"))
+    facts = json.loads(files["network.json"])
     facts["max_length"] = max_length or facts["max_length"]
     if facts.get("runtime", "torch") == "torch":
         advice = (
             "To predict without torch, convert the classifier on a machine that has it: "
-            f"run huq fit with --model {folder} --runtime int8."
+            "fit with its folder as `model=`, and `runtime='int8'`."
         )
         with needing("train", "Predicting with this classifier", advice):
-            return _load_torch(folder, facts)
+            return _load_torch(files, facts)
     with needing("onnx", "Predicting with this classifier"):
         from huq_utils.models.runtime import OnnxModel
-    return OnnxModel.load(folder, facts, check=check)
+    return OnnxModel.load(files, facts, check=check)
 
 
 def _save_torch(model: Any, folder: Path) -> dict[str, Any]:
@@ -79,22 +82,23 @@ def _save_torch(model: Any, folder: Path) -> dict[str, Any]:
     }
 
 
-def _load_torch(folder: Path, facts: dict[str, Any]) -> "TextModel":
+def _load_torch(files: Mapping[str, bytes], facts: dict[str, Any]) -> "TextModel":
     """Build the network from transformers' own classes, and fill in the saved weights."""
     import transformers
-    from safetensors.torch import load_file
+    from safetensors.torch import load
     from tokenizers import Tokenizer
 
     from huq_utils.models.classifier import TextClassifier
     from huq_utils.models.encoders import Encoder, empty_network
     from huq_utils.models.finished import FinishedClassifier
+    from huq_utils.models.tokens import unknown_token
 
     config = transformers.AutoConfig.for_model(**_without_code(facts["config"]))
-    backend = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    backend = Tokenizer.from_buffer(files["tokenizer.json"])
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=backend,
         pad_token=facts["pad_token"],
-        unk_token=facts["unk_token"] if "unk_token" in facts else _unknown_token(backend),
+        unk_token=facts["unk_token"] if "unk_token" in facts else unknown_token(backend),
     )
     empty = empty_network(config, facts["finished"])
     encoder, length = Encoder(empty.float(), tokenizer, facts["revision"]), facts["max_length"]
@@ -103,15 +107,8 @@ def _load_torch(folder: Path, facts: dict[str, Any]) -> "TextModel":
         if facts["finished"]
         else TextClassifier(encoder, facts["n_classes"], max_length=length)
     )
-    model.load_state_dict(load_file(folder / "weights.safetensors"))
+    model.load_state_dict(load(files["weights.safetensors"]))
     return model.eval()
-
-
-def _unknown_token(backend: Any) -> str | None:
-    """Version 1 does not name it. A unigram vocabulary gives its number, the others its text."""
-    model = json.loads(backend.to_str())["model"]
-    number = model.get("unk_id")
-    return model.get("unk_token") if number is None else backend.id_to_token(number)
 
 
 def _without_code(config: dict) -> dict:

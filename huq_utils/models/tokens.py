@@ -37,7 +37,7 @@ class TextReader:
         self._added = tokenizer.num_special_tokens_to_add(False)
         if isinstance(tokenizer, Tokenizer):
             tokenizer.no_padding()
-            tokenizer.enable_truncation(max_length, stride=(max_length - self._added) // 4)
+            tokenizer.no_truncation()  # Some releases give no windows after the first.
 
     def read(self, texts: Sequence[str], most: int = MAX_WINDOWS) -> Windows:
         """Up to ``most`` windows of each text, in the order of ``texts``."""
@@ -70,20 +70,37 @@ class TextReader:
             return [(ids, False)], len(self.tokenizer.tokenize(text)) + self._added > len(ids)
         if self.tokenizer.token_to_id(HASHED) is not None:
             text = " ".join(map(word_hash, split_words(text)))
-        first = self.tokenizer.encode(text)
-        windows = [first, *first.overflowing]
-        read = [(window.ids, self._mostly_unknown(window, text)) for window in windows[:most]]
-        return read, len(windows) > most
+        whole = self.tokenizer.encode(text)
+        ids, spans = whole.ids, whole.offsets
+        if len(ids) <= self.max_length:
+            return [(ids, self._mostly_unknown(ids, spans, text))], False
+        # Every window gets the tokens that the tokenizer put before and after the text.
+        first = whole.sequence_ids.index(0)
+        last, width = first + len(ids) - self._added, self.max_length - self._added
+        starts = range(first, last - width // 4, width - width // 4)
+        windows = []
+        for start in starts[:most]:
+            part = slice(start, min(start + width, last))
+            lost = self._mostly_unknown(ids[part], spans[part], text)
+            windows.append((ids[:first] + ids[part] + ids[last:], lost))
+        return windows, len(starts) > most
 
-    def _mostly_unknown(self, window: Any, text: str) -> bool:
+    def _mostly_unknown(self, ids: list[int], spans: list[tuple[int, int]], text: str) -> bool:
         """One unknown token can stand for a whole sentence of a script that has no spaces."""
-        if self.unknown not in window.ids:
+        if self.unknown not in ids:
             return False
-        pairs = zip(window.ids, window.offsets, strict=True)
+        pairs = zip(ids, spans, strict=True)
         lost = "".join(text[start:end] for id_, (start, end) in pairs if id_ == self.unknown)
-        ends = [end for span in window.offsets if span[1] for end in span]
+        ends = [end for span in spans if span[1] for end in span]
         seen = text[min(ends) : max(ends)]
         return len("".join(lost.split())) > len("".join(seen.split())) / 2
+
+
+def unknown_token(tokenizer: Tokenizer) -> str | None:
+    """A unigram vocabulary gives its number, the others its text."""
+    model = json.loads(tokenizer.to_str())["model"]
+    number = model.get("unk_id")
+    return model.get("unk_token") if number is None else tokenizer.id_to_token(number)
 
 
 def split_words(text: str) -> list[str]:

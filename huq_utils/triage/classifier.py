@@ -420,5 +420,7 @@ def _load_network(
 ) -> "TextModel":
     # A length that the encoder cannot take is the caller's fault, and no damage to the folder.
     with storage.as_damage(folder) if max_length is None else nullcontext():
-        network: Any = load_model(folder, max_length=max_length, check=check)
+        paths = [folder / name for name in storage.OWN_FILES]
+        files = {path.name: path.read_bytes() for path in paths if path.is_file()}
+        network: Any = load_model(files, max_length=max_length, check=check)
     return network.to(models.choose_device(device)) if network.runtime == "torch" else network

@@ -1,13 +1,22 @@
 import pytest
 
 from huq_utils import load_dataset
-from huq_utils.models import TextClassifier, load_encoder
+from huq_utils.models import TextClassifier, load_encoder, load_model
 
 
 @pytest.fixture(scope="session")
 def comments():
     rows = load_dataset("sample").train.head(96)
     return rows["text"].tolist(), rows["label"].to_numpy()
+
+
+@pytest.fixture
+def load_saved():
+    def load(folder, **options):
+        files = {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+        return load_model(files, **options)
+
+    return load
 
 
 @pytest.fixture

@@ -21,7 +21,6 @@ from huq_utils.models import (
     check_model,
     fine_tune,
     load_encoder,
-    load_model,
     read_head,
     save_model,
     training,
@@ -239,11 +238,13 @@ def test_the_head_is_read_from_the_config_alone(folder):
 
 
 @pytest.mark.parametrize(("head", "output"), [(MULTI_LABEL, 1), ({"id2label": {0: "toxic"}}, 0)])
-def test_one_output_of_a_multi_label_head_becomes_two_classes(folder, tmp_path, head, output):
+def test_one_output_of_a_multi_label_head_becomes_two_classes(
+    folder, tmp_path, head, output, load_saved
+):
     name = folder("xlm-roberta", head=True, **head)
     model = FinishedClassifier(load_encoder(name, with_head=True), max_length=32, output=output)
     save_model(model, tmp_path)
-    loaded = load_model(tmp_path)
+    loaded = load_saved(tmp_path)
     assert loaded.label_names == ["not toxic", "toxic"]
     outputs, own = loaded.predict(TEXTS[:8]), own_logits(name, TEXTS[:8])
     toxic = torch.tensor(outputs.logits).softmax(1)[:, 1]
@@ -271,13 +272,15 @@ def test_xlnet_is_read_at_its_classification_token(folder):
 
 
 @pytest.mark.parametrize("unigram", [True, False])
-def test_a_network_saved_without_its_unknown_token_still_finds_it(folder, tmp_path, unigram):
+def test_a_network_saved_without_its_unknown_token_still_finds_it(
+    folder, tmp_path, unigram, load_saved
+):
     encoder = load_encoder(folder("bert") if unigram else "tiny", texts=TEXTS)
     save_model(TextClassifier(encoder, 2, max_length=32), tmp_path)
     network = json.loads((tmp_path / "network.json").read_text())
     del network["unk_token"], network["output"]
     (tmp_path / "network.json").write_text(json.dumps(network))
-    assert load_model(tmp_path).unreadable(["a b", "🥰🥰🎉"]).tolist() == [False, True]
+    assert load_saved(tmp_path).unreadable(["a b", "🥰🥰🎉"]).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("half", [torch.bfloat16, torch.float16], ids=str)

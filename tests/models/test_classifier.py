@@ -11,7 +11,6 @@ from huq_utils.models import (
     ModelUnavailableError,
     TextClassifier,
     load_encoder,
-    load_model,
     model_digest,
     save_model,
 )
@@ -122,18 +121,18 @@ def test_a_text_of_too_many_windows_stays_truncated(tiny):
     assert_array_equal(outputs.truncated, numbers == 1)
 
 
-def test_a_tiny_model_saves_no_word(tmp_path):
+def test_a_tiny_model_saves_no_word(tmp_path, load_saved):
     texts = ["Zebediah lives at Quixotic Lane", "call 5550123456", "Спасибо"]
     model = TextClassifier(load_encoder("tiny", texts=texts), 2)
     save_model(model, tmp_path)
     saved = b"".join(path.read_bytes() for path in tmp_path.iterdir()).lower()
     for word in ("zebediah", "quixotic", "5550123456", "спасибо"):
         assert word.encode() not in saved
-    loaded = load_model(tmp_path)
+    loaded = load_saved(tmp_path)
     assert loaded.tokenize(texts)[0] == model.tokenizer(texts)["input_ids"]
     assert loaded.unreadable([*texts, "other words"]).tolist() == [False] * 3 + [True]
     assert_array_equal(loaded.predict(texts).logits, model.predict(texts).logits)
-    assert load_model(tmp_path, max_length=4).predict(texts).truncated.tolist() == [1, 0, 0]
+    assert load_saved(tmp_path, max_length=4).predict(texts).truncated.tolist() == [1, 0, 0]
 
 
 def test_dropout_samples_vary_follow_the_seed_and_change_nothing(tiny, comments):

@@ -5,7 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from huq_utils.models import SelectiveNet, fine_tune, load_model, training
+from huq_utils.models import SelectiveNet, fine_tune, training
 from huq_utils.models.devices import autocast
 from huq_utils.models.saving import save_model
 
@@ -68,11 +68,13 @@ def test_a_stopped_run_resumes(tiny, comments, precision, tmp_path):
     assert_allclose(*([epoch["loss"] for epoch in run] for run in (resumed, unbroken)), rtol=0.01)
 
 
-def test_a_model_trained_there_gives_the_same_outputs_on_a_cpu(tiny, comments, tmp_path):
+def test_a_model_trained_there_gives_the_same_outputs_on_a_cpu(
+    tiny, comments, tmp_path, load_saved
+):
     model = tiny()
     fine_tune(model, *comments, **QUICK)
     save_model(model, tmp_path)
-    on_gpu, on_cpu = (each.predict(comments[0]) for each in (model, load_model(tmp_path)))
+    on_gpu, on_cpu = (each.predict(comments[0]) for each in (model, load_saved(tmp_path)))
     assert on_gpu.logits.dtype == np.float32
     assert_allclose(on_gpu.logits, on_cpu.logits, atol=1e-4)
     assert_allclose(on_gpu.features, on_cpu.features, atol=1e-4)

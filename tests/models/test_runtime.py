@@ -4,13 +4,13 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from huq_utils.models import (
     TextClassifier,
     fine_tune,
     load_encoder,
-    load_model,
     save_model,
 )
 from huq_utils.models.saving import convert_model
@@ -27,7 +27,8 @@ class Absent:
 sys.meta_path.insert(0, Absent())
 from huq_utils.models import load_model
 
-print(load_model(Path(sys.argv[1])).predict(["thanks for that"]).logits.tolist())
+files = {path.name: path.read_bytes() for path in Path(sys.argv[1]).iterdir()}
+print(load_model(files).predict(["thanks for that"]).logits.tolist())
 """
 
 
@@ -55,17 +56,18 @@ def test_int8_is_near_the_torch_model(trained, int8, comments):
     assert_allclose(ours.logits, theirs.logits, atol=0.05)
 
 
-def test_a_row_is_the_same_alone_and_among_others_on_any_threads(int8, comments, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+@pytest.mark.parametrize("threads", ["3", "2,1", "0", "", "auto"])
+def test_a_row_is_the_same_alone_and_among_others(int8, comments, monkeypatch, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", threads)
     alone = np.vstack([int8.predict([text]).features for text in comments[0]])
     assert_array_equal(int8.predict(comments[0], progress=True).features, alone)
 
 
-def test_a_saved_graph_predicts_without_torch(int8, tmp_path):
+def test_a_saved_graph_predicts_without_torch(int8, tmp_path, load_saved):
     save_model(int8, tmp_path)
     done = run_without(["torch", "transformers", "onnx", "onnxscript"], tmp_path)
     assert json.loads(done.stdout) == int8.predict(["thanks for that"]).logits.tolist()
-    assert load_model(tmp_path).unreadable(["thanks", "🤬🤬"]).tolist() == [False, True]
+    assert load_saved(tmp_path).unreadable(["thanks", "🤬🤬"]).tolist() == [False, True]
 
 
 def test_what_to_install_is_named(trained, int8, tmp_path):
@@ -75,13 +77,13 @@ def test_what_to_install_is_named(trained, int8, tmp_path):
         assert f"Predicting with this classifier needs the package's [{extra}] extra" in message
 
 
-def test_outputs_that_moved_more_than_int8_moves_them_are_refused(int8, tmp_path):
+def test_outputs_that_moved_more_than_int8_moves_them_are_refused(int8, tmp_path, load_saved):
     def load_as_if_moved_by(distance, **options):
         save_model(int8, tmp_path)
         facts = json.loads((tmp_path / "network.json").read_text())
         facts["trial"]["outputs"] = np.add(facts["trial"]["outputs"], distance).tolist()
         (tmp_path / "network.json").write_text(json.dumps(facts))
-        return load_model(tmp_path, **options)
+        return load_saved(tmp_path, **options)
 
     assert 1e-4 < int8.tolerance < 0.02
     assert load_as_if_moved_by(0.5 * int8.tolerance).runtime == "int8"
@@ -90,11 +92,17 @@ def test_outputs_that_moved_more_than_int8_moves_them_are_refused(int8, tmp_path
     assert load_as_if_moved_by(1, check=False).runtime == "int8"
 
 
-def test_a_graph_takes_windows_up_to_the_length_that_was_tried(int8, tmp_path):
+def test_a_graph_takes_windows_up_to_the_length_that_was_tried(int8, tmp_path, load_saved):
     save_model(int8, tmp_path)
-    assert not load_model(tmp_path, max_length=512).predict(["a " * 510]).truncated.any()
+    assert not load_saved(tmp_path, max_length=512).predict(["a " * 510]).truncated.any()
     with pytest.raises(ValueError, match="takes 3 to 512"):
-        load_model(tmp_path, max_length=513)
+        load_saved(tmp_path, max_length=513)
+
+
+def test_a_graph_names_no_file_of_the_machine_that_made_it(trained, int8):
+    for graph in (int8.graph, convert_model(trained, "onnx").graph):
+        assert b'.py"' not in graph
+        assert b"site-packages" not in graph
 
 
 def test_a_graph_cannot_be_converted_again(int8):
@@ -105,9 +113,9 @@ def test_a_graph_cannot_be_converted_again(int8):
 
 def test_a_network_that_the_trace_gets_wrong_is_refused(tiny):
     model = tiny()
-    # The trace sees a batch of one row, and keeps that branch.
+    # The trace keeps the one branch that it took.
     model.head.register_forward_pre_hook(
-        lambda _, inputs: inputs if len(inputs[0]) == 1 else (-inputs[0],)
+        lambda _, inputs: inputs if torch.compiler.is_compiling() else (-inputs[0],)
     )
     with pytest.raises(ValueError, match=r"bert model cannot be exported.*not those of torch"):
         convert_model(model, "onnx")

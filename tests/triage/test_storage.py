@@ -109,7 +109,10 @@ def test_code_that_a_folder_names_is_not_run(copy):
     network = json.loads((copy / "network.json").read_text())
     network["config"] |= {"auto_map": {"AutoModel": "own.Model"}, "_name_or_path": str(copy)}
     (copy / "network.json").write_text(json.dumps(network))
-    assert type(load_model(copy).encoder).__name__ == "BertModel"
+    assert (
+        type(load_model({p.name: p.read_bytes() for p in copy.iterdir()}).encoder).__name__
+        == "BertModel"
+    )
 
 
 def test_only_force_replaces_a_classifier_and_other_files_stay(fitted, copy, tmp_path):
