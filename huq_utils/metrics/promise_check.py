@@ -6,14 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import gammaincinv
 
 from huq_utils.arrays import as_flags, as_weights, require_same_order, require_same_rows
-from huq_utils.metrics.bounds import Promises, Rows, risk_bound, thin
+from huq_utils.metrics.bounds import Promises, Rows, lower_bound, risk_bound, thin
+from huq_utils.metrics.certificate import WORDS
 from huq_utils.metrics.certify import rounded_up_count
 from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE
 
 # A rate that this many times the labels would not part from its target is too close to call.
 _MOST_GROWTH = 1000
+# A new calibration should have rows enough to pass with so many mistakes.
+_ALLOWED_MISTAKES = 3
+_TITLES = {
+    "risk": ("Errors among accepted rows", "checked rows"),
+    "miss": ("Toxic rows published unseen", "labelled toxic rows"),
+    "false_alarm": ("Harmless rows removed unseen", "labelled harmless rows"),
+}
+_READINGS = {
+    "proved": "The labels prove every promise.",
+    "no sign of a break": "There is no sign of a break, but the labels are too few for a proof.",
+    "above target": "An estimate is above its target, but by no more than chance could explain.",
+    "broken": "A rate is above its target by more than chance can explain.",
+}
 
 
 class Rate(NamedTuple):
@@ -28,12 +43,12 @@ class Rate(NamedTuple):
 
 @dataclass(frozen=True)
 class PromiseCheck:
-    """``risk`` is the error rate among accepted rows, and ``miss`` the share of toxic rows let by.
+    """A rate for each kind of promise, and a ``verdict``: held, did not hold or inconclusive.
 
-    ``verdict`` is ``held``, ``did not hold`` or ``inconclusive``. For the last, ``more_checks``
-    estimates how many more labelled accepted rows would settle it, if the rates seen so far hold.
-    ``n_unlabelled`` rows were drawn for labelling, and have no label. Unless ``weighted``, all
-    rows had the same weight.
+    If inconclusive, ``more_checks`` estimates how many more labelled accepted rows would settle it,
+    if the rates seen so far hold. If it did not hold, ``labels_needed`` estimates how many randomly
+    drawn rows must be labelled to calibrate again. ``n_unlabelled`` rows were drawn for labelling,
+    and have no label. Unless ``weighted``, all rows had the same weight.
     """
 
     verdict: str
@@ -43,22 +58,32 @@ class PromiseCheck:
     n_unlabelled: int
     promises: Promises
     weighted: bool
+    false_alarm: Rate | None = None
+    labels_needed: int | None = None
+
+    @property
+    def reading(self) -> str:
+        """``proved``, ``broken``, or if inconclusive ``no sign of a break`` or ``above target``."""
+        above = any(getattr(self, n).estimate > t for n, t in self.promises.targets.items())
+        unsettled = "above target" if above else "no sign of a break"
+        return {HELD: "proved", DID_NOT_HOLD: "broken"}.get(self.verdict, unsettled)
 
     def explain(self) -> str:
         """The verdict and the rates, a line each."""
-        lines, confidence = [f"Verdict: {self.verdict}."], 100 - 100 * self.promises.delta
-        for rate, target, name, rows in [
-            (self.risk, self.promises.risk, "Errors among accepted rows", "checked rows"),
-            (self.miss, self.promises.miss, "Toxic rows let through", "labelled toxic rows"),
-        ]:
-            if rate is not None and rate.out_of:
+        lines = [f"Verdict: {self.verdict}. {_READINGS[self.reading]}"]
+        for name, (title, rows) in _TITLES.items():
+            rate, target = getattr(self, name), getattr(self.promises, name)
+            if rate and rate.out_of:
                 weighted = not math.isclose(rate.estimate, rate.count / rate.out_of)
                 lines.append(
-                    f"{name}: {rate.estimate:.1%} ({rate.count:,} of {rate.out_of:,} {rows}"
-                    f"{', before weighting' * weighted}), with a {confidence:g}% interval "
-                    f"of {rate.low:.1%} to {rate.high:.1%}."
+                    f"{title}: {rate.estimate:.1%} ({rate.count:,} of {rate.out_of:,} {rows}"
+                    f"{', before weighting' * weighted}), with a "
+                    f"{100 - 100 * self.promises.delta:g}% interval of {rate.low:.1%} to "
+                    f"{rate.high:.1%}."
                     + (f" The promise was at most {100 * target:g}%." if target else "")
                 )
+            elif target:
+                lines.append(f"{title}: not known, since no labelled row is {WORDS[name][1]}.")
         if not self.weighted:
             lines.append(
                 "The rows are taken for all that were triaged, or a random sample of those. The "
@@ -67,9 +92,14 @@ class PromiseCheck:
         if self.n_unlabelled:
             lines.append(
                 f"{self.n_unlabelled:,} rows have no label, and the intervals allow for any that "
-                "they could have. If they were skipped by chance alone, add --missing-at-random."
+                "they could have. If they were skipped by chance, use `missing_at_random=True`."
             )
-        if self.more_checks:
+        if self.labels_needed:
+            lines.append(
+                f"To calibrate again, label about {self.labels_needed:,} new rows, drawn at "
+                f"random. That is enough to certify with {_ALLOWED_MISTAKES} mistakes among them."
+            )
+        elif self.more_checks:
             lines.append(
                 f"If these rates hold, about {self.more_checks:,} more spot checks would settle "
                 "it, with the review queues that they come with."
@@ -80,12 +110,12 @@ class PromiseCheck:
 
     def as_dict(self) -> dict[str, Any]:
         """For JSON."""
-        found: dict[str, Any] = {"verdict": self.verdict}
-        for name, rate in {"risk": self.risk, "miss": self.miss}.items():
-            target = {"target": getattr(self.promises, name)}
+        keys = "verdict", "reading", "more_checks", "labels_needed"
+        found = {key: getattr(self, key) for key in keys}
+        for name in _TITLES:
+            rate, target = getattr(self, name), {"target": getattr(self.promises, name)}
             found[name] = rate._asdict() | target if rate and rate.out_of else None
-        confidence = {"confidence": 1 - self.promises.delta}
-        return found | confidence | {"more_checks": self.more_checks, "no_label": self.n_unlabelled}
+        return found | {"confidence": 1 - self.promises.delta, "no_label": self.n_unlabelled}
 
 
 def check_promise(
@@ -95,13 +125,14 @@ def check_promise(
     delta: float = 0.05,
     *,
     miss: float | None = None,
+    false_alarm: float | None = None,
     toxic: ArrayLike | None = None,
     missed: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     unlabelled: ArrayLike | None = None,
     seed: int = 0,
 ) -> PromiseCheck:
-    """Judge a ``risk`` or a ``miss`` rate on the rows that were drawn for labelling.
+    """Judge a ``risk``, a ``miss`` rate or a ``false_alarm`` rate on rows drawn for labelling.
 
     ``weights`` are 1 over each row's chance of being drawn. Where they differ among the accepted
     rows, or among the others, those are thinned to a uniform sample by ``seed``. The other
@@ -111,94 +142,80 @@ def check_promise(
     >>> check_promise([True] * 400, np.arange(400) < 2, risk=0.02).verdict
     'held'
     """
-    promises = Promises(risk, miss, delta)
-    if miss is not None and toxic is None:
-        raise ValueError("miss needs toxic, which marks the rows that truly are toxic")
-    require_same_order(accepted=accepted, errors=errors, toxic=toxic, weights=weights)
+    promises = Promises(risk, miss, delta, false_alarm)
+    if toxic is None and (miss or false_alarm):
+        raise ValueError("`miss` and `false_alarm` need `toxic`, to mark the toxic rows")
+    marks = {"toxic": toxic, "missed": missed, "unlabelled": unlabelled}
+    require_same_order(accepted=accepted, errors=errors, weights=weights, **marks)
     kept = as_flags(accepted, "accepted")
-    rows = Rows.checked(kept, errors, toxic=toxic, missed=missed, unlabelled=unlabelled)
-    unknown = (
-        np.zeros(len(kept), bool) if unlabelled is None else as_flags(unlabelled, "unlabelled")
+    rows = Rows.checked(kept, errors, None, **marks)
+    chances, unknown = (
+        np.ones(len(kept)) if weights is None else as_weights(weights),
+        rows.unlabelled,
     )
-    chances = np.ones(len(kept)) if weights is None else as_weights(weights)
     require_same_rows(accepted=kept, weights=chances)
     if not (kept & ~unknown).any():
         raise ValueError(
             "no accepted row has a label, so nothing is known about them. Triage with "
-            "--spot-check, and label the rows that have a weight."
+            "`spot_check='auto'`, and label the rows that have a weight."
         )
     rng, checked, reviewed = np.random.default_rng(seed), kept.copy(), ~kept
     checked[kept], reviewed[~kept] = thin(chances[kept], rng), thin(chances[~kept], rng)
     ratio = chances[kept].max() / chances[kept if kept.all() else ~kept].max()
 
-    def tally(counted: np.ndarray, among: np.ndarray, others: np.ndarray) -> np.ndarray:
-        parts = counted & checked, among & ~counted & checked, among & others
-        return np.array([part.sum() for part in parts])
-
     # Each rate as observed, then with the rows that have no label at their best and at their worst.
-    wrong, lost, nobody = (
-        rows.mistakes["risk"] & ~unknown,
-        rows.mistakes["miss"] & ~unknown,
-        np.zeros_like(kept),
-    )
-    tallies = {
-        "risk": [
-            (wrong, ~unknown, nobody),
-            (wrong, kept, nobody),
-            (rows.mistakes["risk"], kept, nobody),
-        ],
-        "miss": [
-            (lost, rows.classes["miss"], reviewed),
-            (lost, rows.classes["miss"] | unknown, reviewed),
-            (rows.mistakes["miss"], rows.classes["miss"], reviewed),
-        ],
-    }
-    counts = {name: np.array([tally(*case) for case in cases]) for name, cases in tallies.items()}
-    ratios = {"risk": 1.0, "miss": ratio}
+    counts, among = {}, rows.classes | {"risk": kept & ~unknown}
+    for name, worst in rows.mistakes.items():
+        known, others = among[name], reviewed & (name != "risk")
+        cases = (worst & ~unknown, known), (worst & ~unknown, known | unknown)
+        parts = [
+            (counted & checked, whole & ~counted & checked, whole & others)
+            for counted, whole in [*cases, (worst, known)]
+        ]
+        counts[name] = np.sum(parts, axis=-1)
+
+    def rate(name: str, growth: float = 1) -> Rate:
+        (seen, best, worst), weight = counts[name] * growth, 1 if name == "risk" else ratio
+        low = rate_bound(best, weight, promises, upper=False)
+        high = rate_bound(worst, weight, promises, upper=True)
+        estimate = float(seen[0] / (seen[0] + seen[1] + seen[2] / weight or 1))
+        return Rate(estimate, float(low), float(high), int(seen[0]), int(seen.sum()))
 
     def judge(growth: float) -> str:
-        targets = {name: t for name, t in {"risk": risk, "miss": miss}.items() if t is not None}
-        rates = [(_rate(counts[n] * growth, ratios[n], delta), t) for n, t in targets.items()]
+        rates = [(rate(name, growth), target) for name, target in promises.targets.items()]
         if any(rate.low > target for rate, target in rates):
             return DID_NOT_HOLD
         return HELD if all(rate.high <= target for rate, target in rates) else INCONCLUSIVE
 
-    verdict, more = judge(1), None
+    verdict, more, labels = judge(1), None, None
     if verdict == INCONCLUSIVE:
         enough = (g for g in np.geomspace(1.05, _MOST_GROWTH, 100) if judge(g) != INCONCLUSIVE)
         if growth := next(enough, None):
             more = rounded_up_count((growth - 1) * checked.sum())
-    found = {name: _rate(counts[name], ratios[name], delta) for name in counts}
-    on_misses = None if toxic is None else found["miss"]
+    elif verdict == DID_NOT_HOLD:
+        needs = [
+            gammaincinv(_ALLOWED_MISTAKES + 1, 1 - promises.level(name)) / target / share
+            for name, target in promises.targets.items()
+            if (share := chances[among[name]].sum() / chances[~unknown].sum())
+        ]
+        labels = rounded_up_count(max(needs))
+    on_misses = None if toxic is None else rate("miss")
     facts = int(unknown.sum()), promises, bool(np.ptp(chances))
-    return PromiseCheck(verdict, found["risk"], on_misses, more, *facts)
+    on_alarms = rate("false_alarm") if false_alarm else None
+    return PromiseCheck(verdict, rate("risk"), on_misses, more, *facts, on_alarms, labels)
 
 
-def _rate(counts: np.ndarray, ratio: float, delta: float) -> Rate:
-    """``counts`` has three cases of: accepted rows that count, other accepted rows, reviewed rows.
+def rate_bound(counts: Any, ratio: float, promises: Promises, *, upper: bool) -> np.ndarray:
+    """One end of an interval, from counts of accepted mistakes, other accepted and reviewed rows.
 
-    An accepted row stands for ``ratio`` times as many as a reviewed one. The rate is then the
-    product of two binomial shares, that counted among the accepted and that accepted among all, and
-    each gets half of the level.
+    An accepted row stands for ``ratio`` times as many as a reviewed one. The rate then follows from
+    two binomial shares: the mistakes among all, and the accepted among the rest. They divide the
+    level, and the first, which matters more, gets four fifths.
     """
-
-    def upper(part: float, whole: float, level: float) -> float:
-        return float(risk_bound(part, whole, level))
-
-    def lower(part: float, whole: float, level: float) -> float:
-        return 1 - upper(whole - part, whole, level)
-
-    def share(part: float, whole: float, level: float) -> float:
-        return part / whole if whole else 0.0
-
-    figures = []
-    for (counted, others, reviewed), bound in zip(counts, (share, lower, upper), strict=True):
-        accepted = counted + others
-        if ratio == 1:
-            figures.append(bound(counted, accepted + reviewed, delta / 2))
-        else:
-            drawn = bound(accepted, accepted + reviewed, delta / 4)
-            of_all = ratio * drawn / (ratio * drawn + 1 - drawn)
-            figures.append(bound(counted, accepted, delta / 4) * of_all)
-    estimate, low, high = map(float, figures)
-    return Rate(estimate, low, high, int(counts[0, 0]), int(counts[0].sum()))
+    (mistakes, others, reviewed), level = counts, promises.delta / max(len(promises.targets), 2)
+    bound, rest = risk_bound if upper else lower_bound, others + reviewed
+    if ratio == 1:
+        return bound(mistakes, mistakes + rest, level)
+    share = bound(mistakes, mistakes + rest, 0.8 * level)
+    accepted = (lower_bound if upper == (ratio > 1) else risk_bound)(others, rest, 0.2 * level)
+    return share / (share + (1 - share) * (accepted + (1 - accepted) / ratio))

@@ -1,12 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
+from huq_utils import certify_threshold
 from huq_utils.metrics.promise_check import check_promise
 
 # Missed, wrongly blocked, rightly blocked, rightly passed; toxic and harmless in review.
 WORLD = np.array([0.02, 0.01, 0.1, 0.67, 0.08, 0.12])
-RISK, MISS = 0.03 / 0.8, 0.02 / 0.2
+RISK, MISS, ALARM = 0.03 / 0.8, 0.02 / 0.2, 0.01 / 0.8
 
 
 def week(rng, n_rows, spot_check, skip=0.0):
@@ -14,7 +16,7 @@ def week(rng, n_rows, spot_check, skip=0.0):
     weights = np.where(kinds < 4, 1 / rng.choice(np.atleast_1d(spot_check), n_rows), 1)
     drawn = rng.random(n_rows) < 1 / weights
     kinds = kinds[drawn]
-    skipped = (kinds == 0) & (rng.random(len(kinds)) < skip)
+    skipped = (kinds < 2) & (rng.random(len(kinds)) < skip)
     return {
         "accepted": kinds < 4,
         "errors": (kinds < 2) & ~skipped,
@@ -37,12 +39,11 @@ def week(rng, n_rows, spot_check, skip=0.0):
     ],
 )
 def test_the_intervals_cover_the_true_rates(n_rows, spot_check, skip):
-    rng, wrong = np.random.default_rng(0), np.zeros(2)
+    rng, wrong = np.random.default_rng(0), np.zeros(3)
     for _ in range(200):
-        found = check_promise(**week(rng, n_rows, spot_check, skip), risk=0.9)
-        wrong += [
-            not r.low <= truth <= r.high for r, truth in [(found.risk, RISK), (found.miss, MISS)]
-        ]
+        found = check_promise(**week(rng, n_rows, spot_check, skip), false_alarm=0.9)
+        pairs = zip([found.risk, found.miss, found.false_alarm], [RISK, MISS, ALARM], strict=True)
+        wrong += [not rate.low <= truth <= rate.high for rate, truth in pairs]
     assert wrong.max() <= 0.05 * 200
 
 
@@ -53,6 +54,9 @@ def test_the_intervals_cover_the_true_rates(n_rows, spot_check, skip):
         ({"miss": 0.2}, "held"),
         ({"risk": 0.02}, "did not hold"),
         ({"risk": 0.06, "miss": 0.05}, "did not hold"),
+        ({"miss": 0.2, "false_alarm": 0.03}, "held"),
+        ({"miss": 0.2, "false_alarm": 0.004}, "did not hold"),
+        ({"false_alarm": ALARM}, "inconclusive"),
         ({"risk": RISK}, "inconclusive"),
         ({"miss": MISS}, "inconclusive"),
     ],
@@ -83,6 +87,52 @@ def test_the_further_spot_checks_that_it_names_do_settle_it():
     assert f"about {more:,} more spot checks" in check(100).explain()
 
 
+@pytest.mark.parametrize("queue", [1, 0.05])
+def test_weeks_with_other_shares_and_other_rates_can_be_joined(queue):
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(200):
+        weeks = [pd.DataFrame(week(rng, 3000, share)) for share in (0.1, 0.6)]
+        # Nothing is missed in the second week, whose spot checks are the most.
+        weeks[1].loc[weeks[1]["toxic"] & weeks[1]["missed"], "accepted"] = False
+        rows = pd.concat(weeks, ignore_index=True)
+        rows.loc[~rows["accepted"], "weights"] /= queue
+        rows = rows[rows["accepted"] | (rng.random(len(rows)) < queue)]
+        found = check_promise(**rows, miss=0.9).miss
+        covered += found.low <= MISS / 2 <= found.high
+    assert covered >= 0.95 * 200
+
+
+@pytest.mark.parametrize(
+    ("wrong", "reading", "words"),
+    [
+        (0, "proved", "held. The labels prove"),
+        (3, "no sign of a break", "inconclusive. There is no sign of a break"),
+        (6, "above target", "inconclusive. An estimate is above its target"),
+        (20, "broken", "did not hold. A rate is above"),
+    ],
+)
+def test_a_proof_is_told_from_no_sign_of_a_break(wrong, reading, words):
+    found = check_promise([1] * 200, np.arange(200) < wrong, 0.02)
+    assert found.as_dict()["reading"] == reading
+    assert found.explain().startswith(f"Verdict: {words}")
+    assert (found.as_dict()["labels_needed"] is None) == (reading != "broken")
+
+
+@pytest.mark.parametrize("asked", [{"miss": 0.02}, {"miss": 0.05, "false_alarm": 0.002}])
+def test_the_labels_that_it_names_certify_with_three_mistakes_and_half_as_many_do_not(asked):
+    found = check_promise(**week(np.random.default_rng(0), 50_000, 0.2), **asked)
+    assert f"label about {found.labels_needed:,} new rows" in found.explain()
+    assert found.as_dict()["miss"]["target"] == asked["miss"]
+
+    def coverage(n):
+        rows = np.arange(n)
+        wrong = np.isin(rows, [0, 5, 10, 1, 2, 3])
+        return certify_threshold(rows, wrong, toxic=rows % 5 == 0, **asked).coverage
+
+    # The toxic share that it saw is an estimate, so allow it a twentieth.
+    assert coverage(found.labels_needed // 2) < coverage(found.labels_needed * 21 // 20) == 1
+
+
 def test_no_labelled_accepted_row_is_an_error():
-    with pytest.raises(ValueError, match="--spot-check"):
+    with pytest.raises(ValueError, match="`spot_check='auto'`"):
         check_promise([1, 0], [0, 0], 0.1, unlabelled=[1, 0])
