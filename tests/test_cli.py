@@ -59,6 +59,7 @@ def test_a_failed_run_does_not_stop_the_others(huq, tmp_path):
     ("words", "message"),
     [
         (["--profile", "desk"], "unknown profile 'desk'; there are: smoke"),
+        (["--device=cuda"], "--device was given 2 times, but takes one value"),
         (["--dataset", "imdb"], "unknown data set 'imdb'"),
         (["--seeds", "0", "-1"], "a seed must be"),
         (["--set", "epochs"], "NAME=VALUE"),
@@ -67,9 +68,21 @@ def test_a_failed_run_does_not_stop_the_others(huq, tmp_path):
     ],
 )
 def test_bad_arguments_are_explained(huq, words, message):
-    result = huq(*RUN, *words)
+    result = huq("run", *RUN[3:], *words)
     assert result.exit_code == 2
     assert message in result.output
+
+
+@pytest.mark.parametrize("name", typer.main.get_command(app).commands)
+def test_no_option_drops_a_value(huq, name):
+    command = typer.main.get_command(app).commands[name]
+    advice = {"--label": "one classifier each", "--groups": "with commas"}
+    single = [p for p in command.params if p.opts[0][:2] == "--" and not (p.multiple or p.is_flag)]
+    assert single
+    for option in (p.opts[0] for p in single):
+        result = huq(name, option, "1", f"{option}=2")
+        assert result.exit_code == 2
+        assert re.search(f"{option} was given 2 times.*{advice.get(option, '')}", result.stderr)
 
 
 def test_a_killed_run_leaves_no_record_and_resumes_among_parallel_jobs(tmp_path):

@@ -33,7 +33,7 @@ jobs:
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: notebooks
           path: _build/html/_sources/notebooks
@@ -53,7 +53,7 @@ jobs:
     steps:
       # Colab opens notebooks only from GitHub, and the committed ones may not know this
       # repository's address. The site's copies do, so they go to a branch of their own.
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: notebooks
           path: notebooks

@@ -2,18 +2,57 @@
 
 import io
 import sys
+from collections import Counter
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from huq_utils.cli import audit, runs, triage
+from huq_utils.cli.shared import fail
+
+_INSTEAD_OF_TWICE = {
+    "--label": " Several policies need one classifier each, so run the command once for each.",
+    "--groups": " Join the columns with commas, as in --groups muslim,female.",
+}
+
+
+class Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where Typer would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                name = option.opts[0]
+                advice = _INSTEAD_OF_TWICE.get(name, "")
+                fail(f"{name} was given {count} times, but takes one value.{advice}", status=2)
+        return super().parse_args(ctx, args)
+
+
+class ListsCommand(Command):
+    """Reads ``--seeds 0 1 2`` as ``--seeds 0 --seeds 1 --seeds 2``, which is all Typer knows."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        lists = {name for p in self.params if getattr(p, "multiple", False) for name in p.opts}
+        spread: list[str] = []
+        option = None
+        for word in args:
+            if word.startswith("-") and not word[1:].isdigit():
+                option = word.partition("=")[0]
+            elif option in lists and spread[-1] != option:
+                spread.append(str(option))
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command(cls=runs.ListsCommand)(runs.run)
-app.command(cls=runs.ListsCommand)(runs.tune)
-app.command()(triage.fit)
-app.command()(triage.triage)
-app.command()(triage.check)
-app.command()(audit.audit)
+app.command(cls=ListsCommand)(runs.run)
+app.command(cls=ListsCommand)(runs.tune)
+app.command(cls=Command)(triage.fit)
+app.command(cls=Command)(triage.triage)
+app.command(cls=Command)(triage.check)
+app.command(cls=Command)(audit.audit)
 
 
 @app.callback()

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from huq_utils.cli.shared import (
     Device,
@@ -31,22 +30,6 @@ Overrides = Annotated[
     list[str] | None, typer.Option("--set", help="Change settings, as in epochs=5.")
 ]
 Profiles = Annotated[Path | None, typer.Option(help="A TOML file of your own profiles.")]
-
-
-class ListsCommand(TyperCommand):
-    """Reads ``--seeds 0 1 2`` as ``--seeds 0 --seeds 1 --seeds 2``, which is all Typer knows."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        lists = {name for p in self.params if getattr(p, "multiple", False) for name in p.opts}
-        spread: list[str] = []
-        option = None
-        for word in args:
-            if word.startswith("-") and not word[1:].isdigit():
-                option = word.partition("=")[0]
-            elif option in lists and spread[-1] != option:
-                spread.append(str(option))
-            spread.append(word)
-        return super().parse_args(ctx, spread)
 
 
 def run(

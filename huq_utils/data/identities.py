@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -37,8 +38,7 @@ def find_identities(texts: Iterable[str]) -> list[list[str]]:
     >>> find_identities(["Two African-American women", "A female voice", "Germany"])
     [['african american', 'woman'], ['female'], []]
     """
-    mentions = (map(_term_of, IDENTITY_PATTERN.findall(text)) for text in _checked(texts))
-    return [list(dict.fromkeys(filter(None, terms))) for terms in mentions]
+    return [_terms_in(_plain_letters(text)) for text in _checked(texts)]
 
 
 def identity_groups(terms: Iterable[Iterable[str]]) -> pd.DataFrame:
@@ -70,7 +70,7 @@ def swap_identities(texts: Iterable[str], *, seed: int = 0) -> list[str]:
     families = list(IDENTITY_FAMILIES.values())
 
     def swapped(text: str) -> str:
-        (terms,) = find_identities([text])
+        terms = _terms_in(text)
         new = {term: str(random.choice(families[random.randint(len(families))])) for term in terms}
         return IDENTITY_PATTERN.sub(lambda found: new.get(_term_of(found[1]), found[0]), text)
 
@@ -85,6 +85,19 @@ def _checked(texts: Iterable[str]) -> list[str]:
         if not isinstance(text, str):
             raise TypeError(f"texts[{position}] is {text!r}, not a string")
     return texts
+
+
+def _plain_letters(text: str) -> str:
+    """Full-width and styled letters as plain ones, without the invisible characters among them."""
+    if text.isascii():
+        return text
+    # Only letters are normalised, since a sign such as ™ would become letters and join its word.
+    visible = (c for c in text if unicodedata.category(c) != "Cf")
+    return "".join(unicodedata.normalize("NFKC", c) if c.isalpha() else c for c in visible)
+
+
+def _terms_in(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_term_of, IDENTITY_PATTERN.findall(text)))))
 
 
 def _term_of(form: str) -> str:

@@ -20,6 +20,12 @@ from huq_utils.data.user_files.cells import (
 MAX_CATEGORIES = 500
 # Empty among flags. Among categories it may be North America, so it is shown as a group.
 _NA = "NA"
+# True and false as spreadsheets and forms write them in other languages.
+_TRUE_AND_FALSE = """WAHR/FALSCH VRAI/FAUX VERDADERO/FALSO VERDADEIRO/FALSO VERO/FALSO WAAR/ONWAAR
+SANT/FALSKT SAND/FALSK SANN/USANN TOSI/EPÄTOSI PRAWDA/FAŁSZ PRAVDA/NEPRAVDA IGAZ/HAMIS DOĞRU/YANLIŞ
+ИСТИНА/ЛОЖЬ ja/nein ja/nee ja/nej ja/nei oui/non sí/no si/no sì/no sim/não tak/nie да/нет 是/否
+はい/いいえ"""
+_FLAG_PAIRS = [label_key(pair).split("/") for pair in _TRUE_AND_FALSE.split()]
 
 Members = tuple[str, ...]
 
@@ -48,6 +54,12 @@ def group_flags(
             value: np.array([not spellings.isdisjoint(cell) for cell in distinct])[codes]
             for value, spellings in _groups(name, cells, where).items()
         }
+    for values, count in Counter(frozenset(groups) for groups in found.values()).items():
+        if len(values) == 2 and count > 2:  # two columns may well share two categories
+            raise ValueError(
+                f"{count} columns of --groups hold only {sorted(map(str, values))}. If they are "
+                "flags, write them as 0 and 1. If they are categories, name fewer at a time"
+            )
     several = sum(None not in groups for groups in found.values()) > 1
     flags: dict[str, np.ndarray] = {}
     for name, groups in found.items():
@@ -84,6 +96,11 @@ def _groups(
     """The spellings that put a row in each group. A column of flags has the one group ``None``."""
     counts = Counter(value for cell in cells for value in cell)
     truth = {value: flag for value in counts if (flag := _flag(value)) is not None}
+    keys = {value: label_key(value) for value in counts}
+    known = set(keys.values())
+    for pair in _FLAG_PAIRS:
+        if known >= set(pair) or known <= set(pair):  # "ja" among other words may be Japanese
+            truth |= {value: key == pair[0] for value, key in keys.items() if key in pair}
     others = [value for value in counts if value not in truth and value != _NA]
     if not others:
         return {None: {value for value, flag in truth.items() if flag}}
@@ -100,7 +117,7 @@ def _groups(
         )
     spellings: dict[str, list[str]] = {}
     for value, _ in counts.most_common():
-        spellings.setdefault(label_key(value).rstrip(".,;"), []).append(value)
+        spellings.setdefault(keys[value].rstrip(".,;"), []).append(value)
     if len(spellings) > min(max(counts.total() / 2, 3), MAX_CATEGORIES):
         raise ValueError(
             f"the column {name!r} has {len(spellings):,} different values in {counts.total():,}, "

@@ -21,6 +21,11 @@ TERMS = [term for terms in IDENTITY_FAMILIES.values() for term in terms]
         ("non-binary and LGBTQ+ readers", ["nonbinary", "lgbtq"]),
         ("transport, jewels, manners, gold, blackboards and humans", []),
         ("\u0130slam\u0131", []),
+        (
+            "\uff2d\uff55\uff53\uff4c\uff49\uff4d, wo\u200bman, les\xadbian",
+            ["muslim", "woman", "lesbian"],
+        ),
+        ("\U0001d420\U0001d41a\U0001d432 men\u2122", ["gay", "man"]),
         ("", []),
     ],
 )

@@ -179,6 +179,11 @@ def test_every_missing_file_says_where_from_and_where_to(folder, name):
     assert str(folder.root) in str(raised.value)
 
 
+def test_newsgroups_names_a_second_place(folder):
+    with pytest.raises(DataUnavailableError, match=r"(?s)figshare.*403.*qwone\.com"):
+        load_dataset("newsgroups")
+
+
 def test_mistyped_data_folder_is_an_error(upstream, tmp_path, monkeypatch):
     monkeypatch.setenv("HUQ_DATA_DIR", str(tmp_path / "tpyo"))
     with pytest.raises(DataUnavailableError, match="tpyo, which is not a folder"):

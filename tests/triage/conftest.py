@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from huq_utils import SelectiveClassifier
@@ -57,4 +58,14 @@ def saved(fitted, tmp_path_factory):
 def huq(tmp_path, monkeypatch, comments):
     monkeypatch.chdir(tmp_path)
     comments.to_csv("rows.csv", index=False)
-    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    return lambda *words: CliRunner().invoke(app, overridden(*words), catch_exceptions=False)
+
+
+def overridden(name, *words):
+    """A test may override one of its usual options by giving it again, which ``huq`` refuses."""
+    command, words = get_command(app).commands.get(name), list(map(str, words))
+    for option in getattr(command, "params", []):
+        while words.count(option.opts[0]) > 1 and not option.multiple and option.opts[0][0] == "-":
+            first = words.index(option.opts[0])
+            del words[first : first + (1 if option.is_flag else 2)]
+    return [name, *words]

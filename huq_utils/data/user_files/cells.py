@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 
-_WORDS = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
-    ["false", "no", "n", "f"], 0.0
-)
+_WORDS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "-"}
 NUMBER = re.compile(r"[+-]?([0-9]++[.,]?[0-9]*+|[.,][0-9]++)([eE][+-]?[0-9]++)?")
 GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -23,6 +21,14 @@ FORMULA = re.compile(r"'*+(\s*+[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])")
 # The minus sign, and the full-width digits and signs of East Asian keyboards.
 _AS_ASCII = {0x2212: "-"} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 _SHEET_ERRORS = {"#DIV/0!", "#ERROR!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+# A piece of what Python prints for numpy's values: a wrapper to drop, or a value and the gap that
+# stands for a comma after it.
+_PRINTED = re.compile(
+    r"""(?:np\.\w++|array|tensor)(?=\() | ,\s*+dtype=[^)]*+
+    | ('(?:[^'\\]|\\.)*+'? | "(?:[^"\\]|\\.)*+"? | [\w.]++ | [])}]) (\s++(?=[^,:)\]}]))?""",
+    re.VERBOSE,
+)
+_LITERALS = {"nan": "None", "inf": "1e999", "np.True_": "True", "np.False_": "False"}
 _OBEYED = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -42,13 +48,22 @@ def as_text(value: object) -> str:
 
 
 def as_structure(value: Any) -> Any:
-    """The list or object that a cell spells in JSON or Python; any other cell stays as it is."""
+    """The list or object that a cell spells in JSON or Python; any other cell stays as it is.
+
+    >>> as_structure("['north' 'south']"), as_structure("{'toxic': np.float32(0.1)}")
+    (['north', 'south'], {'toxic': 0.1})
+    """
     if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (json.loads, _printed_value):
             with suppress(SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
                 found = parse(value)
                 return found if isinstance(found, dict) else list(found)
     return value
+
+
+def _printed_value(text: str) -> Any:
+    literal = _PRINTED.sub(lambda m: _LITERALS.get(m[1], m[1] or "") + "," * bool(m[2]), text)
+    return ast.literal_eval(literal)
 
 
 def as_items(value: Any) -> list[Any]:

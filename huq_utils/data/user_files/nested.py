@@ -8,6 +8,9 @@ from huq_utils.data.user_files.cells import as_structure, name_key
 MAX_DEPTH = 100
 TOO_DEEP = f"lists and objects are nested deeper than the limit of {MAX_DEPTH} levels"
 ABSENT = object()
+# What classifiers, moderation services and language models call the two parts of a listed score.
+_NAME_KEYS = {"label", "name", "token", "category", "class"}
+_SCORE_KEYS = {"score", "confidence", "logprob", "probability", "prob", "severity"}
 
 
 def field(value: Any, path: str) -> Any:
@@ -21,7 +24,7 @@ def field(value: Any, path: str) -> Any:
     if not path:
         return value
     value = as_structure(value)
-    fields = _fields(value) | _scores_by_label(value)
+    fields = _fields(value) | _scores_by_name(value)
     if path in fields:
         return fields[path]
     # A name may itself hold a dot, so each dot is tried as the end of the first one.
@@ -39,10 +42,10 @@ def value_at(cell: Any, path: str) -> Any:
     if (found := field(cell, path)) is not ABSENT:
         return found
     outer = (as_structure(field(cell, name)) for name in ["", *dict(splits(path))])
-    if any(map(_scores_by_label, outer)):
+    if any(map(_scores_by_name, outer)):
         raise ValueError(
             f"with no score for {path!r}. Save the scores of all labels (in transformers, "
-            "top_k=None)"
+            "top_k=None; from a language model, more top_logprobs)"
         )
     return None
 
@@ -54,13 +57,11 @@ def splits(path: str) -> list[tuple[str, str]]:
 
 
 def paths(name: str, value: Any) -> Iterator[str]:
-    """The paths of a cell's innermost fields. A list of plain values is one field."""
-    fields = _scores_by_label(value) or _fields(value)
-    if isinstance(value, list) and value and fields == {"0": value[0]}:
-        yield from paths(name, value[0])
-    elif isinstance(value, list) and not any(isinstance(v, dict | tuple) for v in value):
-        yield name
-    elif fields:
+    """The paths of a cell's innermost fields. None has a position, since rows differ in order."""
+    fields = _scores_by_name(value)
+    if not fields and isinstance(value, list) and any(isinstance(v, dict | list) for v in value):
+        yield from dict.fromkeys(path for item in value for path in paths(name, item))
+    elif fields := fields or _fields(value, positions=False):
         for key, inner in fields.items():
             yield from paths(f"{name}.{key}", inner)
     else:
@@ -76,16 +77,28 @@ def too_deep(value: Any) -> bool:
     return True
 
 
-def _fields(value: Any) -> dict[str, Any]:
+def _fields(value: Any, *, positions: bool = True) -> dict[str, Any]:
     if not isinstance(value, list):
         return value if isinstance(value, dict) else {}
-    is_parquet_map = value and isinstance(value[0], tuple)
-    return {str(key): inner for key, inner in (value if is_parquet_map else enumerate(value))}
+    if all(isinstance(item, tuple) and len(item) == 2 for item in value):  # a map of Parquet's
+        return {str(key): inner for key, inner in value}
+    return {str(index): inner for index, inner in enumerate(value) if positions}
 
 
-def _scores_by_label(value: Any) -> dict[str, Any]:
-    """Of a list such as transformers' pipelines return, which is in another order in each row."""
-    items = value if isinstance(value, list) else []
-    if all(isinstance(item, dict) and item.keys() == {"label", "score"} for item in items):
-        return {str(item["label"]): item["score"] for item in items}
-    return {}
+def _scores_by_name(value: Any) -> dict[str, Any]:
+    """Of a list of named scores, or of a zero-shot pipeline's two lists, in whatever order."""
+    match value:
+        case {"labels": [*names], "scores": [*scores]} if len(names) == len(scores):
+            return dict(zip(map(str, names), scores, strict=True))
+    found: dict[str, Any] = {}
+    for item in value if isinstance(value, list) else []:
+        # The token that a model chose is no list of scores; the candidates beside it are.
+        keys = item if isinstance(item, dict) and "top_logprobs" not in item else {}
+        names, scores = (
+            [item[key] for key in keys if str(key).lower() in known]
+            for known in (_NAME_KEYS, _SCORE_KEYS)
+        )
+        if not len(names) == len(scores) == 1:
+            return {}
+        found.setdefault(str(names[0]), scores[0])
+    return found

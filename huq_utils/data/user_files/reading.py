@@ -15,6 +15,7 @@ import pyarrow as pa
 from huq_utils.data.user_files import binary_formats, json_formats, nested, text_formats
 from huq_utils.data.user_files.cells import (
     GROUPED,
+    NUMBER,
     as_score,
     as_structure,
     as_text,
@@ -173,7 +174,10 @@ class UserTable:
                         paths |= dict.fromkeys(islice(nested.paths(column, cell), _NAMES_SHOWN))
         names = chain.from_iterable(p or [c] for c, p in zip(self.columns, inside, strict=True))
         shown = [each[:100] for each in islice(names, _NAMES_SHOWN)]
-        return ValueError(f"it has {problem} {name!r}. Its columns are {shown}")
+        message = f"it has {problem} {name!r}. Its columns are {shown}"
+        if any(map(NUMBER.fullmatch, self.columns)):
+            message += ". If that first row is data, as it seems, add a row of names above it"
+        return ValueError(message)
 
     def _sources(self, sheet: str | None) -> list[Callable[[], Rows]]:
         """The ways to get the raw rows, the header among them."""
@@ -203,7 +207,7 @@ class UserTable:
             raise ValueError(f"there is no encoding {encoding!r}") from None
         if suffix in (".jsonl", ".ndjson", ".json"):
             self.unit = "row" if json_formats.is_array(path, encoding) else "line"
-            return [json_formats.json_rows(path, encoding)]
+            return [json_formats.json_rows(path, encoding, self._needed)]
         self._delimited = True
         dialects = text_formats.delimited_dialects(path, encoding, self._needed)
         return [partial(text_formats.delimited_rows, path, encoding, **d) for d in dialects]
@@ -231,14 +235,16 @@ class UserTable:
 
     def _survey(self, source: Callable[[], Rows]) -> None:
         self._source = source
-        first = list(islice(source(), HEADER_WINDOW))
-        if not first:
+        window = islice(source(), HEADER_WINDOW)
+        if not (first := list(islice(window, 1))):
             raise ValueError("the file is empty")
+        with suppress(csv.Error):  # a missing column is told before a fault in the rows
+            first.extend(window)
         # Parquet and JSON name their columns themselves, in a row that is numbered 0.
         self.title_rows = 0 if first[0][0] == 0 else find_header(first, self._needed)
         top = first[self.title_rows :]
         self._doubtful_header = top[0][0] if may_be_a_title(top, self._needed) else None
-        self.columns = [as_text(cell).strip() for cell in first[self.title_rows][1]]
+        self.columns = [as_text(cell).strip() for cell in top[0][1]]
         self._guarded = self._delimited and self._is_guarded and self._is_guarded(self.columns)
         if self._guarded:
             self.columns = list(map(without_guard, self.columns))
@@ -300,8 +306,9 @@ class UserTable:
         cut_short = self._delimited and len(cells) < self._named_width()
         if cut_short or any(as_text(cell).strip() for cell in cells[width:]):
             raise ValueError(
-                f"{self.unit} {number} has {len(cells)} fields under {width} column names. "
-                "Is a name missing, the file cut short, or a text not in quotes?"
+                f"{self.unit} {number} has {len(cells)} fields under {width} column names, and "
+                f"starts with {as_text(cells[0])[:40]!r}. Is a name missing, the file cut short, "
+                "or a text not in quotes?"
             )
         return cells[:width] + [None] * (width - len(cells))
 
