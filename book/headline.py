@@ -1,17 +1,19 @@
-"""Writes the README's figure and table of results from the shipped records."""
+"""Writes the README's findings, figure and table of results from the shipped records."""
 
+import os
 import re
+from textwrap import fill
 
 from matplotlib.figure import Figure
 
 from book.project import ROOT
+from huq_utils.chapters import headline
 from huq_utils.chapters.like_for_like import plot_main_result, pooled_published_change
-from huq_utils.chapters.paper_sets import Sets, published_changes, sets_by_model
+from huq_utils.chapters.paper_sets import Sets, percent, published_changes, sets_by_model
 from huq_utils.experiments import compare_sets
 from huq_utils.plots import use_book_style
 
 FIGURE = ROOT / "book/headline.png"
-_TABLE = re.compile(r"(?<=<!-- make readme -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
 def _sets() -> Sets:
@@ -31,26 +33,37 @@ def results_table() -> str:
     sets = _sets()
     changes, published = compare_sets(sets, "HUQ-MD", "SR"), published_changes(sets, "HUQ-MD", "SR")
     lines = [
-        "| data set | seeds | AUC-RC of SR | AUC-RC of HUQ-MD | our change | published change |",
-        "| :-- | --: | --: | --: | --: | --: |",
+        "| data set | seeds | our change | published change |",
+        "|:--|--:|--:|--:|",
     ]
-    for title, experiment in sets.items():
-        sr, huq = experiment.summary(["SR", "HUQ-MD"])["mean"]
-        ours = f"{len(experiment)} | {sr:.1f} | {huq:.1f} | {changes[title]:+.1%}"
-        lines.append(f"| {title} | {ours} | {published[title]:+z.1%} |")
+    for title, seeds in sets.items():
+        ours = f"{len(seeds)} | {changes[title]:+.1%}"
+        lines.append(f"| {title} | {ours} | {percent(published[title])} |")
     pooled = f"**{changes.mean:+.1%}** | {pooled_published_change(sets):+.1%}"
-    return "\n".join([*lines, f"| **Pooled** | | | | {pooled} |\n"])
+    return "\n".join([*lines, f"| **Pooled** | | {pooled} |"])
 
 
 def with_headline(readme: str) -> str:
-    """The README's text with its table brought up to date."""
-    text, found = _TABLE.subn(results_table(), readme)
-    if found != 1:
-        raise ValueError(f"the README needs one marked table of results, and has {found}")
-    return text
+    """The README's text with each block between ``<!--make:NAME-->`` and ``<!--end-->`` renewed."""
+    blocks = {
+        "findings": "\n".join(_wrapped(item, "   ") for item in headline.on_huq(_sets())),
+        "table": results_table(),
+        "bias": "\n\n".join(map(_wrapped, headline.on_bias())),
+    }
+    for name, text in blocks.items():
+        start, end = f"<!--make:{name}-->", "<!--end-->"
+        readme, found = re.subn(f"(?s){start}.*?{end}", f"{start}\n{text}\n{end}", readme)
+        if found != 1:
+            raise ValueError(f"the README needs one block marked make:{name}, and has {found}")
+    return readme
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return fill(text, 100, subsequent_indent=indent, break_on_hyphens=False)
 
 
 if __name__ == "__main__":
+    os.environ["HUQ_STRICT_CLAIMS"] = "1"
     use_book_style()
     figure, description = headline_figure()
     figure.savefig(FIGURE, dpi=160, facecolor="white", metadata={"Description": description})

@@ -53,7 +53,7 @@ def load_models(dataset: str, profile: str = "", records: str = "") -> dict[str,
 
 
 def model_facts(models: Models) -> pd.DataFrame:
-    """A column for each model: how it was trained, how well it classifies, and on what rows."""
+    """A column for each model: its training, its accuracy, and the parameters of its HUQ-MD."""
     columns = {}
     for name, experiment in models.items():
         first, correct = experiment[0], ~experiment.errors()
@@ -71,6 +71,7 @@ def model_facts(models: Models) -> pd.DataFrame:
             "share of the largest class (%)": 100 * class_shares(experiment).max(),
             "test texts also in training (%)": 100 * seen,
             "test texts cut short (%)": 100 * first.table()["truncated"].mean(),
+            **{symbol: _range(chosen) for symbol, chosen in chosen_parameters(experiment).items()},
         }
     return pd.DataFrame(columns, dtype=object)
 
@@ -105,24 +106,18 @@ def areas_table(areas: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(columns).rename_axis("AUC-RC")
 
 
-def changes_from_sr(areas: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Each method's mean AUC-RC as a relative change from SR's, in the order of ``areas_table``."""
-    means = pd.DataFrame({name: areas[name]["mean"] for name in areas_table(areas)})
-    return (means / means.loc["SR"] - 1).drop("SR").rename_axis("change from SR")
-
-
-def plot_gain_over_sr(models: Models) -> Axes:
-    """HUQ-MD against SR for each model. A published figure stands only on its own model's row."""
-    changes = {name: one.compare("HUQ-MD", "SR", relative=True) for name, one in models.items()}
-    published = {
-        name: one.published_change("HUQ-MD", "SR", one.family) for name, one in models.items()
+def hybrid_changes(experiment: Experiment) -> dict[str, dict[str, Interval]]:
+    """Each hybrid's relative change against either of the two scores that it is made from."""
+    return {
+        title: {
+            hybrid: experiment.compare(hybrid, baseline, relative=True)
+            for hybrid, baseline in zip(HYBRIDS, baselines, strict=True)
+        }
+        for title, baselines in {
+            "Against SR": ["SR"] * len(HYBRIDS),
+            "Against its epistemic base": BASES,
+        }.items()
     }
-    figure, ax = plt.subplots(figsize=(6.2, 1.3 + 0.6 * len(models)))
-    limits = _limits(list(changes.values()))
-    plot_intervals(changes, method="HUQ-MD", seeds=True, published=published, limits=limits, ax=ax)
-    ax.set_xlabel("Change in AUC-RC from SR to HUQ-MD (below zero is better)")
-    figure.legend(loc="outside upper center", ncols=2)
-    return ax
 
 
 def hybrid_intervals(changes: Mapping[str, Mapping[str, Interval]]) -> Figure:
@@ -140,7 +135,7 @@ def intervals_table(changes: Mapping[str, Mapping[str, Interval]]) -> pd.DataFra
 
 
 def chosen_parameters(experiment: Experiment) -> pd.DataFrame:
-    """Each seed's α, β and γ for HUQ-MD, and its tuning errors. γ is NaN where all did alike."""
+    """Each seed's α, β and γ for HUQ-MD. γ is NaN where every value did equally well."""
     chosen, errors = experiment.parameters("HUQ-MD"), experiment.errors("validation")
     md, sr = (experiment.scores(name, "validation") for name in ("MD", "SR"))
     for (seed, row), *validation in zip(chosen.iterrows(), md, sr, errors, strict=True):
@@ -148,7 +143,6 @@ def chosen_parameters(experiment: Experiment) -> pd.DataFrame:
         areas = huq.fit(*validation).search_["auc_rc"]
         if areas.empty or np.ptp(areas) < 1e-9:
             chosen.loc[seed, "gamma"] = np.nan
-    chosen["validation errors"] = errors.sum(axis=1)
     return chosen.rename(columns={"alpha": "α", "beta": "β", "gamma": "γ"})
 
 
@@ -215,6 +209,11 @@ def plot_error_plane(
         for line in (ax.axhline, ax.axvline):
             line(100 * (1 - review), color="#555555", linewidth=0.8, linestyle=":")
     return ax
+
+
+def _range(values: pd.Series) -> str:
+    ends = dict.fromkeys([values.min(), values.max()])
+    return " to ".join(f"{end:g}" for end in ends) if values.notna().any() else "any"
 
 
 def _limits(changes: Sequence[Interval]) -> tuple[float, float] | None:

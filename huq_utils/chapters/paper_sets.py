@@ -10,6 +10,7 @@ from huq_utils.chapters.notebook import say
 from huq_utils.experiments.experiment import Experiment, load_experiments
 from huq_utils.experiments.published import load_published
 from huq_utils.metrics import Differences
+from huq_utils.metrics.intervals import keeping_sign
 
 Folder = Path | str | None
 Sets = Mapping[str, Experiment]
@@ -78,6 +79,15 @@ def published_p_value(model: str, dataset: str, method: str, baseline: str) -> f
     mean, std = (published_means(value=value).loc[model, dataset] for value in ("auc_rc", "std"))
     sides = [value for m in (method, baseline) for value in (mean[m], std[m], PUBLISHED_SEEDS)]
     return float(ttest_ind_from_stats(*sides, equal_var=False).pvalue)
+
+
+def percent(change: float) -> str:
+    """A change that has no interval, such as a published one, as intervals show their numbers.
+
+    >>> percent(-0.0571), percent(-0.00048), percent(0)
+    ('-5.7%', '-0.05%', '0%')
+    """
+    return keeping_sign(change, "+.1%")
 
 
 def changes_table(columns: Mapping[str, Differences]) -> pd.DataFrame:

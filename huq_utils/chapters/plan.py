@@ -28,9 +28,9 @@ def _planned() -> list[Run]:
     plan = tomllib.loads(Path(__file__).with_name("plan.toml").read_text(encoding="utf-8"))
     return [
         run
-        for profile, counts in plan.items()
-        for run in plan_runs(profile, counts, range(max(counts.values())))
-        if run.seed < counts[run.dataset]
+        for profile, sets in plan.items()
+        for name, seeds in sets.items()
+        for run in plan_runs(profile, [name], range(seeds) if isinstance(seeds, int) else seeds)
     ]
 
 

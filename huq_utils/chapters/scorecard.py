@@ -1,11 +1,15 @@
-"""The HUQ paper's claims, each with the cases that decide it."""
+"""The HUQ paper's claims, each with the cases that decide it, and how verdicts are shown."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from math import inf
+from textwrap import fill
 
+import matplotlib.pyplot as plt
 import pandas as pd
+from matplotlib.figure import Figure
 
 from huq_utils.chapters import ablations, comparison, limitations
 from huq_utils.chapters.like_for_like import distance_from_published
@@ -15,22 +19,34 @@ from huq_utils.chapters.paper_sets import (
     Folder,
     Sets,
     paired_with_profile,
+    percent,
     published_means,
     published_name,
     published_p_value,
 )
 from huq_utils.chapters.verdicts import all_of, verdict_within
 from huq_utils.data import DATASETS
+from huq_utils.experiments.bias_study import BiasStudy
+from huq_utils.experiments.claims.bias import GAINS
 from huq_utils.experiments.experiment import compare_sets
 from huq_utils.experiments.published import load_published
 from huq_utils.metrics import Interval, Tally
+from huq_utils.metrics.flags import OLDER_METRICS, flagged_by
 from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE
+from huq_utils.metrics.verdicts import NOT_RUN
 
 # The paper has eight data sets, and "most" of them is five.
 _N_SETS, _MOST_SETS = 8, 5
 _ENSEMBLE_SETS = ["paradetox", "newsgroups", "sst5"]
 _SMALLEST_GAIN = 0.01
-_MARKS = {HELD: "✓", DID_NOT_HOLD: "✗", INCONCLUSIVE: "?"}
+_IN_FULL = "scorecard", "Every change in AUC-RC"
+_FILL_AND_INK = {
+    HELD: ("#0072B2", "white"),
+    DID_NOT_HOLD: ("#B34700", "white"),
+    INCONCLUSIVE: ("#DDDDDD", "black"),
+    NOT_RUN: ("white", "#666666"),
+}
+_METRICS = {"overall_auc": "overall AUC", "final_score": "final score"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,14 +54,18 @@ class Claim(Tally):
     """A ``Tally`` with its statement, and the evidence that the paper ``published`` for it.
 
     ``where`` is the page, and the heading on it, of the table that shows our evidence.
+    ``measured`` gives that evidence in a few words, where it is short enough for the scorecard.
     """
 
     statement: str
     published: str
     where: tuple[str, str]
     needed: int = 1
+    measured: str = ""
 
 
+# For each model or data set, the same claims by their short names.
+Columns = Mapping[str, Mapping[str, Claim]]
 _on_most_sets = partial(Claim, needed=_MOST_SETS, planned=_N_SETS)
 
 
@@ -57,7 +77,7 @@ def replication(ours: Interval, published: float) -> str:
         return "one seed cannot tell"
     if ours.verdict == HELD:
         return "replicated"
-    return "failed to replicate" if ours.estimate >= 0 else "same direction, but not clear"
+    return "failed to replicate" if ours.estimate >= 0 else "same direction, but not significant"
 
 
 def replication_table(
@@ -67,7 +87,7 @@ def replication_table(
     means = published_means().loc[model]
     theirs = means[method] / means["SR"] - 1
     rows = {
-        name: {"outcome": "not run", f"published {model}": f"{theirs[name]:+z.1%}"}
+        name: {"outcome": "not run", f"published {model}": percent(theirs[name])}
         for name in DATASETS
         if name in theirs
     }
@@ -81,20 +101,95 @@ def replication_table(
     return found.rename(index=lambda name: DATASETS[name].title)
 
 
-def verdicts_table(columns: Mapping[str, Sequence[Claim]]) -> pd.DataFrame:
-    """The same claims, linked to their evidence, with a column of verdicts for each model."""
-
-    def cell(claim: Claim) -> str:
-        if not claim.cases:
-            return claim.verdict
-        counts = "{}/{}/{}/{}".format(*claim.counts.values())
-        verdict = f"**{_MARKS[claim.verdict]}\u00a0{claim.verdict}**"
-        return f"{verdict}<br>{counts}, needs\u00a0{claim.needed}"
-
-    first = next(iter(columns.values()))
+def verdicts_table(columns: Columns) -> pd.DataFrame:
+    """The claims, linked to their evidence, with each column's verdicts and what decided them."""
+    first = next(iter(columns.values())).values()
     names = [f"{link(c.statement, *c.where)}<br>*Published: {c.published}.*" for c in first]
-    cells = {model: list(map(cell, claims)) for model, claims in columns.items()}
+    cells = {title: list(map(_in_words, claims.values())) for title, claims in columns.items()}
     return pd.DataFrame(cells, index=pd.Index(names, name="claim"))
+
+
+def _in_words(claim: Claim) -> str:
+    if not claim.cases:
+        return claim.verdict
+    held, _, failed, not_run = claim.counts.values()
+    lines = [f"**{claim.verdict}**", claim.measured]
+    if len(claim.cases) + not_run > 1:
+        fails = f" and fails in {failed}" if failed else ""
+        planned = f" of {claim.planned}" if not_run else ""
+        cases = f"{len(claim.cases)} case{'s' * (len(claim.cases) > 1)}"
+        lines.append(f"holds in {held} of {cases}{fails}; needs {claim.needed}{planned}")
+    return "<br>".join(filter(None, lines))
+
+
+def plot_verdicts(papers: Mapping[str, Columns]) -> Figure:
+    """For each paper, a row for each claim and a tile for each of its verdicts."""
+    sizes = [len(next(iter(columns.values()))) for columns in papers.values()]
+    figure, _ = plt.subplots(
+        len(papers), figsize=(6.2, 0.37 * (sum(sizes) + len(sizes))), height_ratios=sizes
+    )
+    for ax, (paper, columns) in zip(figure.axes, papers.items(), strict=True):
+        for x, claims in enumerate(columns.values()):
+            for y, one in enumerate(claims.values()):
+                colour, ink = _FILL_AND_INK[one.verdict]
+                ax.barh(y, 0.96, 0.88, left=x - 0.48, color=colour)
+                ax.text(x, y, one.verdict, color=ink, ha="center", va="center", fontsize=10)
+        statements = [fill(one.statement, 45) for one in claims.values()]
+        ax.set_yticks(range(len(claims)), statements, fontsize=10, linespacing=1)
+        ax.set_xticks(range(len(columns)), list(columns), fontsize=10)
+        ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(claims) - 0.5, -0.5), frame_on=False)
+        ax.tick_params(length=0, labeltop=True, labelbottom=False)
+        ax.annotate(
+            paper, (-0.5, -0.5), (-4, 5), textcoords="offset points", ha="right", weight=700
+        )
+    return figure
+
+
+def with_bias_measures(claims: Mapping[str, Claim], study: BiasStudy) -> dict[str, Claim]:
+    """The bias paper's claims, each with the numbers that decided it."""
+    measured = {
+        name: f"{_METRICS[metric]} {study.gain(metric, model, baseline):+.3f}"
+        for name, (metric, model, baseline) in GAINS.items()
+        if study.has(model, baseline)
+    }
+    counts = []
+    for model in claims["three_aucs"].cases:
+        by_aucs = flagged_by(study.report(model)).keys()
+        missed = by_aucs - flagged_by(study.report(model), OLDER_METRICS)
+        counts.append(f"{model} {len(missed)} of {len(by_aucs)}")
+    measured["three_aucs"] = f"groups missed: {', '.join(counts)}"
+    return {name: replace(one, measured=measured.get(name, "")) for name, one in claims.items()}
+
+
+def huq_claims(sets: Sets, margin: float, records: Folder = None) -> dict[str, Claim]:
+    """Every claim of the HUQ paper, judged on one model's experiments."""
+    return {
+        **base_claims(sets, margin),
+        **rival_claims(sets, records),
+        **part_claims(sets, margin, records),
+        **shift_claims(sets),
+        "means": means_agree(sets),
+    }
+
+
+def changes_in_full(models: Mapping[str, Sets]) -> pd.DataFrame:
+    """For each model, data set and epistemic score, the changes that decide the main claims."""
+    rows = {}
+    for model, sets in models.items():
+        for (title, e), base in product(sets.items(), BASES):
+            hybrid = f"HUQ-{base}"
+            changes = {
+                "hybrid against SR": e.compare(hybrid, "SR", relative=True),
+                "hybrid against the score": e.compare(hybrid, base, relative=True),
+                "score against SR": e.compare(base, "SR", relative=True),
+            }
+            if e.dataset in _ENSEMBLE_SETS:
+                changes |= comparison.against_ensemble({"hybrid against ensemble": e}, hybrid)
+            rows[f"{model}, {title}, {base}"] = {
+                name: f"{one:+.1%}" if one.verdict == INCONCLUSIVE else f"**{one:+.1%}**"
+                for name, one in changes.items()
+            }
+    return pd.DataFrame(rows).T.fillna("–").rename_axis("model, set and score")
 
 
 def lowest_means(means: pd.DataFrame) -> pd.DataFrame:
@@ -124,20 +219,20 @@ def base_claims(sets: Sets, margin: float) -> dict[str, Claim]:
     over_base = {base: compare_sets(sets, f"HUQ-{base}", base) for base in BASES}
     over_sr = {base: compare_sets(sets, f"HUQ-{base}", "SR") for base in BASES}
     repairs = {f"{t}, {b}": over_base[b][t] for b in BASES for t in alone[b].worse}
-    against_base = "comparison", "Each hybrid against its epistemic base"
     return {
         "average": Claim(
             statement="HUQ-MD improves on SR, pooled over the data sets",
             cases={"pooled": over_sr["MD"].mean.verdict},
             published=f"a lower mean in {_count(means['HUQ-MD'] < means['SR'])} cells",
-            where=("comparison", "Each hybrid against SR"),
+            measured=f"{over_sr['MD'].mean:+.1%}",
+            where=("scorecard", "Each published improvement"),
         ),
         **{
             f"HUQ-{base}": _on_most_sets(
                 statement=f"HUQ-{base} improves on both {base} and SR on most sets",
                 cases={t: all_of(over_base[base][t], over_sr[base][t]) for t in sets},
                 published=f"the lowest mean in {_count(lowest_means(means)[f'HUQ-{base}'])} cells",
-                where=against_base,
+                where=_IN_FULL,
             )
             for base in BASES
         },
@@ -146,21 +241,21 @@ def base_claims(sets: Sets, margin: float) -> dict[str, Claim]:
             cases=_cases({f"{t}, {b}": alone[b][t] for b in BASES for t in sets}, 0, inf),
             planned=len(BASES) * _N_SETS,
             published=f"a higher mean in {_count(weak.stack())} cells",
-            where=("comparison", "An epistemic score alone"),
+            where=_IN_FULL,
         ),
         "repairs": Claim(
             statement="Where an epistemic score is worse than SR, HUQ mostly beats that score",
             cases=_cases(repairs),
             needed=len(repairs) // 2 + 1,
-            published=f"a lower mean in {mended} of those cells",
-            where=against_base,
+            published=f"a lower mean in {mended} of {weak.to_numpy().sum()} such cells",
+            where=_IN_FULL,
         ),
         "rde": Claim(
             statement=f"On some sets HUQ-RDE improves on RDE by under {margin:.0%}, or not at all",
             cases=_cases(over_base["RDE"], -margin, inf),
             planned=_N_SETS,
             published=f"true in {_count(close)} cells",
-            where=against_base,
+            where=_IN_FULL,
         ),
     }
 
@@ -183,7 +278,7 @@ def rival_claims(sets: Sets, records: Folder = None) -> dict[str, Claim]:
             needed=len(_ENSEMBLE_SETS),
             planned=len(_ENSEMBLE_SETS),
             published=f"the best hybrid's mean is lower in {_count(ahead)} cells",
-            where=("comparison", "The hybrids against the ensemble"),
+            where=_IN_FULL,
         ),
         "selector": Claim(
             statement="SelectiveNet is mostly worse than SR",
@@ -191,7 +286,7 @@ def rival_claims(sets: Sets, records: Folder = None) -> dict[str, Claim]:
             needed=6,
             planned=11,
             published=f"more errors in {_count(errors['Selector'] > errors['SR'])} cells",
-            where=("comparison", "Errors that SelectiveNet accepts"),
+            where=("scorecard", "SelectiveNet against SR"),
         ),
         "cost": Claim(
             statement="HUQ-MD adds under 5% to the time of prediction, on each set that we ran",

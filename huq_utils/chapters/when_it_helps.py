@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from huq_utils.chapters.figures import panels
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.experiments.methods import has_method, method_score
 from huq_utils.experiments.record import Record, list_runs, read_record
 from huq_utils.metrics.selective import auc_rc
-from huq_utils.plots.style import axes_or_new, line_style
+from huq_utils.plots.style import COLOURS, axes_or_new, line_style
 
 # The advice and the checkpoint average were chosen on the records made before this day.
 FROZEN_ON = "2026-12-29"
@@ -99,6 +101,21 @@ def confident_errors(record: Record, split: str = "test", confidence: float = 0.
     """The share of the errors that were made with more than this confidence; NaN for no error."""
     doubts = method_score(record, "SR", split)[record.errors(split)]
     return float(np.mean(doubts < 1 - confidence)) if len(doubts) else np.nan
+
+
+def plot_signs(by_set: pd.DataFrame) -> Figure:
+    """A panel for each column of shares, with a bar for each row, from the top."""
+    figure, axes = panels(list(by_set), height=0.7 + 0.25 * len(by_set), sharey=True)
+    for ax, (name, shares) in zip(axes, by_set.items(), strict=True):
+        bars = ax.barh(by_set.index, shares, color=COLOURS.get(str(name).split()[0], "#999999"))
+        ax.bar_label(bars, fmt="{:z.0%}", padding=2, fontsize=10)
+        ax.use_sticky_edges = False
+        ax.margins(x=0.25)
+        ax.axvline(0, color="black", linewidth=1)
+        ax.set_xticks([])
+        ax.spines["bottom"].set_visible(False)
+    axes[0].invert_yaxis()
+    return figure
 
 
 def load_scored_epochs(records: Path | str | None = None) -> dict[str, Experiment]:

@@ -61,7 +61,7 @@ class Interval:
 
     def __format__(self, spec: str) -> str:
         numbers = (self.estimate, self.low, self.high)
-        text = "{} [{}, {}]".format(*(_keeping_sign(number, spec or ".3g") for number in numbers))
+        text = "{} [{}, {}]".format(*(keeping_sign(number, spec or ".3g") for number in numbers))
         return f"{text} (one model)" if self.one_model else text
 
 
@@ -186,7 +186,7 @@ def _require_same_resamples(intervals: list[Interval]) -> None:
         raise ValueError(f"intervals need the same number of resamples, but have {sizes}")
 
 
-def _keeping_sign(number: float, spec: str) -> str:
+def keeping_sign(number: float, spec: str) -> str:
     """A bound's side of zero decides the verdict, so only zero itself may be shown as zero."""
     text = format(number, spec)
     unit, scale = ("%", 100) if text.endswith("%") else ("", 1)

@@ -46,7 +46,7 @@ def plot_intervals(
     limits: tuple[float, float] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A forest plot: each difference with its interval, and a hollow dot unless it is clear.
+    """A forest plot: each difference with its interval, and a hollow dot unless significant.
 
     A name that starts with a method takes its colour, unless ``method`` gives one to all. Relative
     changes get an axis in percent. ``seeds`` draws each seed's own value below its row, and
@@ -63,8 +63,8 @@ def plot_intervals(
     marks: dict[str, Line2D] = {}
     for row, (name, interval) in enumerate(rows.items()):
         colour = colour_of(method) if method else COLOURS.get(name.split()[0], "#555555")
-        unclear = interval.verdict == INCONCLUSIVE
-        face, label = ("white", "not significant") if unclear else (colour, "significant")
+        significant = interval.verdict != INCONCLUSIVE
+        face, label = (colour, "significant") if significant else ("white", "not significant")
         ax.hlines(row, interval.low, interval.high, color=colour)
         dot = _mark(ax, [interval.estimate], row, limits, marker="o", color=colour, mfc=face)
         marks[f"ours, {label}"] = dot

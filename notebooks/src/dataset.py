@@ -5,8 +5,7 @@
 #
 # {{ about }}
 #
-# After this page you can say which score finds a model's errors on this set, how sure that result
-# is, and what HUQ chose to do. Allow 10 minutes; the code runs in seconds.
+# This page shows which score finds the errors on this set. Allow 5 minutes.
 
 # %% tags=["parameters"]
 dataset = "paradetox"
@@ -17,7 +16,7 @@ review = 0.2  # the share of rows that a person can check
 # %% Imports, and on Colab the upload of your own records tags=["hide-cell"]
 import numpy as np
 
-from huq_utils import HUQ, auc_rc
+from huq_utils import HUQ
 from huq_utils.chapters import dataset as page
 from huq_utils.chapters.dataset_findings import FINDINGS
 from huq_utils.chapters.escaping import escaped
@@ -28,14 +27,6 @@ from huq_utils.plots import use_book_style
 
 use_book_style()
 upload_records(records)
-
-# %% [markdown]
-# ## The finding
-#
-# The baseline is the softmax response (SR). The Mahalanobis distance (MD) measures how unfamiliar a
-# text is, and [HUQ-MD](huq_step_by_step.ipynb) is the hybrid of the two. We compare scores by
-# [AUC-RC](selective_classification.ipynb), for which lower is better, so a change below zero is an
-# improvement. Square brackets hold a 95% interval.
 
 # %%
 models = page.load_models(dataset, profile, records)  # each model's runs, one for each seed
@@ -49,26 +40,26 @@ if records or profile or dataset not in FINDINGS:
         > parameters name. The book has no written finding for that choice, so judge the figures
         > and tables yourself. An interval from a single seed describes only that one model.
     """)
+    changes = page.hybrid_changes(experiment)
+    show(
+        page.hybrid_intervals(changes),
+        alt="Six intervals against a line at zero. The table below gives each one.",
+        caption=f"""Each hybrid's change in AUC-RC, with its 95% interval. It is significantly
+        better than both its bases only if the interval lies left of zero in both panels. Ticks are
+        single seeds. {source}.""",
+    )
+    table(page.intervals_table(changes).rename_axis(model))
 else:
     finding, supported = FINDINGS[dataset](models)
     say(finding)
     claim(supported, f"The finding on {title} agrees with its numbers.")
     say(describe_missing(records, "paper-bert", "roberta", "laptop", dataset=dataset))
-show(
-    page.plot_gain_over_sr(models),
-    alt="For each model, the change in AUC-RC with its interval, against a line at zero.",
-    caption=f"""HUQ-MD against SR on {title}. An improvement is clear only if its whole interval
-    lies to the left of zero. A hollow dot marks an inconclusive result, and an arrowhead an
-    interval that runs beyond the axis.""",
-)
 
 # %% [markdown]
 # ## The models
 #
-# A score can only be judged together with the model whose errors it should find. HUQ is tuned on
-# validation rows, which the model was not trained on. In the paper's procedure, which our BERT runs
-# follow, a second model is then trained on the training and validation rows together, and that
-# model is tested. The figures after ± are standard deviations over seeds.
+# Figures after ± are standard deviations over seeds. The last rows give the range of
+# [HUQ-MD's parameters](huq_step_by_step.ipynb), which each seed tunes on its validation rows.
 
 # %% Describe the models tags=["hide-input"]
 table(page.model_facts(models))
@@ -76,14 +67,24 @@ if dataset == "sample":
     say("> The sample is our own, model-labelled comments: a demo, not a result.")
 
 # %% [markdown]
-# A model has learned little if its accuracy is close to the share of the largest class. Test texts
-# that also occur in training can make a model look better than it is.
+# ## Every method
 #
-# ## Risk against coverage
-#
-# Each score sorts the test rows, and we accept the most certain rows first. The risk is the error
-# rate among the accepted rows. MD, DDU and RDE are
-# [three measures of unfamiliarity](aleatoric_epistemic.ipynb), and each has its own hybrid with SR.
+# SR is the softmax baseline. [MD, DDU and RDE](aleatoric_epistemic.ipynb) measure unfamiliarity,
+# and each has a hybrid with SR. Lower [AUC-RC](selective_classification.ipynb) is better.
+# [The main result](like_for_like.ipynb) and [the overall comparison](comparison.ipynb) say which of
+# our differences are significant.
+
+# %% Show every method's AUC-RC tags=["hide-input"]
+ours, published = page.our_areas(models), page.published_areas(dataset)
+if not published or len(experiment.published()):
+    table(page.areas_table(ours | published))
+else:
+    table(page.areas_table(ours))
+    say(f"""
+        The paper's test set has {page.published_rows(dataset)["n"].max():,} rows. AUC-RC grows with
+        the number of rows, so do not compare its figures, below, with ours.
+    """)
+    table(page.areas_table(published))
 
 # %%
 curves = experiment.curves(["SR", "MD", "DDU", "RDE", "HUQ-MD", "HUQ-DDU", "HUQ-RDE"])
@@ -94,140 +95,43 @@ sr, md, errors = experiment.scores("SR"), experiment.scores("MD"), experiment.er
 show(
     page.risk_overview(curves),
     alt=f"Seven risk-coverage curves that meet at {errors.mean():.0%}, and each one minus SR's.",
-    caption=f"""Lower is better. The lower panels subtract SR's curve, so a score improves on SR
-    wherever its line is below zero. Curves are means over seeds: {source}.""",
+    caption=f"""{source}. In the lower panels, a score beats SR where its line is below zero. A
+    review of {review:.0%} of the rows lowers the risk from {errors.mean():.1%} to {risk["SR"]:.1%}
+    with SR, and to {risk["HUQ-MD"]:.1%} with HUQ-MD.""",
 )
-say(f"""
-    {model} is wrong on {errors.mean():.1%} of the test rows. If a person reviews the most uncertain
-    {review:.0%} of the rows, the risk on the rest is {risk["SR"]:.1%} with SR, {risk["MD"]:.1%}
-    with MD and {risk["HUQ-MD"]:.1%} with HUQ-MD.
-""")
-
-# %% [markdown]
-# ## Every method
-#
-# AUC-RC is the sum of the risk over all coverages, $\sum_k r_k$. Here we compute it for SR and the
-# first seed.
-
-# %%
-losses = errors[0][np.argsort(sr[0], kind="stable")]
-by_hand = np.sum(np.cumsum(losses) / np.arange(1, len(losses) + 1))
-np.testing.assert_allclose(by_hand, auc_rc(sr[0], errors[0], ties="order"))
-say(f"{model}, seed {experiment.seeds[0]}: SR has an AUC-RC of **{by_hand:,.1f}**.")
-
-# %% Show every method's AUC-RC tags=["hide-input"]
-ours, published = page.our_areas(models), page.published_areas(dataset)
-say("The table gives each method's mean and standard deviation over seeds.")
-if not published:
-    table(page.areas_table(ours))
-    say("The HUQ paper did not use this data set, so there is no published figure.")
-elif len(experiment.published()):
-    table(page.areas_table(ours | published))
-    say("The published figures are from six seeds, on a test set of the same size and recipe.")
-else:
-    table(page.areas_table(ours))
-    say(f"""
-        The paper's figures follow. They are for a different test set, of
-        {page.published_rows(dataset)["n"].max():,} rows where ours has {errors.shape[1]:,}. AUC-RC
-        grows with the number of rows, so do not compare the two tables directly.
-    """)
-    table(page.areas_table(published))
-
-# %% [markdown]
-# AUC-RC also depends on how many errors a model makes. To compare different models, it is fairer
-# to look at each method's change from that model's own SR.
-
-# %% Show the changes from SR tags=["hide-input"]
-table(page.changes_from_sr(ours | published).map("{:+z.1%}".format, na_action="ignore"))
-
-# %% [markdown]
-# ## Does a hybrid improve on both of its bases?
-#
-# The paper claims that a hybrid is better than each of the two scores that it is made from. A lower
-# mean can be luck, so we compute intervals that allow for
-# [new test rows and new seeds](selective_classification.ipynb#is-a-difference-real).
-
-# %%
-against_base, against_sr = {}, {}
-for base in ("MD", "DDU", "RDE"):
-    hybrid = f"HUQ-{base}"
-    against_base[hybrid] = experiment.compare(hybrid, base, relative=True)
-    against_sr[hybrid] = experiment.compare(hybrid, "SR", relative=True)
-
-# %% Draw the intervals tags=["hide-input"]
-changes = {"Against its epistemic base": against_base, "Against SR": against_sr}
-show(
-    page.hybrid_intervals(changes),
-    alt="Six intervals against a line at zero. The table below gives each one.",
-    caption=f"""A hybrid clearly improves on both bases only if its interval lies to the left of
-    zero in both panels. The ticks are single seeds. {source}.""",
-)
-table(page.intervals_table(changes).rename_axis(model))
-
-# %% [markdown]
-# ## What HUQ chose
-#
-# HUQ gives the weight α to SR's rank and the weight 1 − α to MD's. The share β of rows with the
-# lowest MD is ranked by SR alone and accepted first. The exceptions are *ambiguous* rows, whose SR
-# is higher than that of the share γ of all rows. Each seed tunes the three parameters on its own
-# validation errors. A dash means that every γ did equally well.
-
-# %% Show the parameters of HUQ-MD tags=["hide-input"]
-table(page.chosen_parameters(experiment).rename_axis(f"{model}, seed"), digits=2)
 
 # %% [markdown]
 # ## Where the errors lie
 #
-# HUQ can gain only where MD finds errors that SR misses. Those are the crosses in the lower right
-# of the figure.
+# HUQ can gain only where MD finds errors that SR misses: the crosses at the lower right.
 
 # %%
 overlap = page.review_overlap({"SR": sr, "MD": md}, errors, review)
 
 # %% Draw the errors between the two scores tags=["hide-input"]
+found = overlap["errors"].fillna(0)
 show(
     page.plot_error_plane(md[0], sr[0], errors[0], review=review),
     alt="Test rows scattered by their MD and SR percentiles, with the errors marked as crosses.",
-    caption=f"""SR sends the rows above the horizontal line to review, and MD sends those to the
-    right of the vertical line. Each reviews {review:.0%} of the rows.
-    {escaped(experiment[0].describe())}.""",
+    caption=f"""{model}, seed {experiment.seeds[0]}. Each score sends the {review:.0%} of rows
+    beyond its dotted line to review. Over all seeds, only MD catches {found["MD only"]:.0%} of the
+    errors, only SR catches {found["SR only"]:.0%}, and both miss {found["neither"]:.0%}.""",
 )
-say("The table counts the rows of all seeds.")
-columns = ["rows (%)", "of them wrong (%)", "of all errors (%)"]
-table(100 * overlap.set_axis(columns, axis=1).rename_axis(f"{model}, reviewed by"))
-
-# %% [markdown]
-# ## Take-aways
-
-# %% Sum up tags=["hide-input"]
-caught = {name: np.mean([one.errors_caught(review) for one in curves[name]]) for name in curves}
-say(f"""
-    - With {model}, a review of {review:.0%} of the rows catches {caught["SR"]:.0%} of the errors if
-      SR chooses the rows, and {caught["HUQ-MD"]:.0%} if HUQ-MD chooses them. A random choice
-      catches {review:.0%}.
-    - Over all review budgets together, HUQ-MD changes AUC-RC by {against_sr["HUQ-MD"]:+.1%} against
-      SR, and by {against_base["HUQ-MD"]:+.1%} against MD.
-    - {overlap["errors"].fillna(0)["neither"]:.0%} of the errors are outside the most uncertain
-      {review:.0%} of both SR and MD. A mix of the two is unlikely to send those errors to a person.
-""")
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Does review fall evenly on the classes? Find the share of each true class that HUQ-MD
-# sends to a person.
+# **1.** What share of each true class does HUQ-MD send to review?
 
 # %% tags=["solution"]
 sent = mean_by_class(experiment, most_uncertain(experiment.scores("HUQ-MD"), review))
 say(f"""
     With {model}, the share runs from {sent.min():.0%} for *{escaped(sent.idxmin())}* to
-    {sent.max():.0%} for *{escaped(sent.idxmax())}*. One threshold for all rows does not guarantee
-    the same share for each class.
+    {sent.max():.0%} for *{escaped(sent.idxmax())}*.
 """)
 
 # %% [markdown]
-# **2.** Skip the search, and give SR and MD equal weight with no regions. How does that compare
-# with the tuned hybrid?
+# **2.** Give SR and MD equal weight, with no regions. Is the tuned hybrid better?
 
 # %% tags=["solution"]
 validation = zip(*(experiment.scores(name, "validation") for name in ("MD", "SR")), strict=True)
@@ -235,7 +139,6 @@ fits = [HUQ(alpha=0.5, beta=0, gamma=1).fit(*scores) for scores in validation]
 even = [huq.uncertainty(*scores) for huq, *scores in zip(fits, md, sr, strict=True)]
 say(f"""
     With {model}, equal weights change AUC-RC by
-    {experiment.compare(even, "HUQ-MD", relative=True):+.1%} against the tuned HUQ-MD. The search
-    is clearly worth its effort only if that whole interval is above zero. Equal weights do best
-    when the two scores are about equally good.
+    {experiment.compare(even, "HUQ-MD", relative=True):+.1%}. Tuning is significantly better only if
+    that whole 95% interval is above zero.
 """)

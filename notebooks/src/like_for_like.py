@@ -1,13 +1,11 @@
 # %% [markdown]
-# # Like for like
+# # Does HUQ improve on the softmax?
 #
-# **With the paper's own model and recipe, does HUQ improve on the softmax baseline as published?**
+# **With the paper's own model and recipe, do we get the published improvement?**
 #
-# **On average it does.** Pooled over six data sets, HUQ-MD has a lower AUC-RC than the softmax
-# response (SR). Three data sets show this clearly by themselves: ParaDetox, ToxiGen and SST-5. The
-# published improvement on ImplicitHate failed to replicate, although we cannot rule it out. After
-# this chapter you can pool results over data sets, and tell a real difference from the luck of
-# training. Allow 20 minutes.
+# **On average we do**, although most of it comes from one data set. This is the book's main result.
+# After this chapter you can pool results over data sets, and tell a real difference from the luck
+# of training. Allow 15 minutes.
 
 # %% tags=["parameters"]
 profile = "paper-bert"  # or "paper-electra", with records of your own
@@ -18,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from huq_utils import auc_rc
+from huq_utils.chapters import headline, paper_sets
 from huq_utils.chapters import like_for_like as chapter
-from huq_utils.chapters import paper_sets
 from huq_utils.chapters.figures import panels
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.plan import describe_missing
@@ -34,7 +32,8 @@ shipped = not records and profile == "paper-bert"
 # ## The main result
 #
 # A *seed* is one run of the training, with its own random start and order of rows. We average
-# AUC-RC over the seeds, and give the change as a share of the baseline. Below zero, HUQ is better.
+# AUC-RC over the seeds, and give HUQ-MD's change as a share of the baseline, the softmax response
+# (SR). Below zero, HUQ is better.
 #
 # $$\text{change} = \frac{\text{AUC-RC}_\text{HUQ} - \text{AUC-RC}_\text{SR}}
 # {\text{AUC-RC}_\text{SR}}$$
@@ -50,46 +49,35 @@ show(
     chapter.plot_main_result(sets),
     alt="HUQ-MD's change in AUC-RC against SR, for each data set and pooled. The table below holds "
     "the figures.",
-    caption="Look at the ticks, which are single seeds, and then at the lines, which are 95% "
-    "intervals. A line can be long although every tick lies left of zero. A dot is filled if its "
-    "line excludes zero, and an arrowhead marks a line that runs beyond the axis.",
+    caption="Ticks are single seeds, and lines are 95% intervals. A line can be long although "
+    "every tick lies left of zero. An arrowhead marks a line that runs beyond the axis.",
 )
 found = paper_sets.changes_table({"ours": changes})
-theirs = published | {"**Pooled**": chapter.pooled_published_change(sets)}
-found["published"] = pd.Series({t: f"{c:+z.1%}" for t, c in theirs.items() if c is not None})
+theirs = pd.Series(published | {"**Pooled**": chapter.pooled_published_change(sets)}, dtype=float)
+found["published"] = theirs.dropna().map(paper_sets.percent).astype(object)
 wins = {title: int((change.by_seed[0] < 0).sum()) for title, change in changes.items()}
 found["seeds in which HUQ wins"] = pd.Series({t: f"{wins[t]} of {len(sets[t])}" for t in sets})
 table(found.fillna("–").rename_axis(f"HUQ-MD against SR, {model}"))
 if shipped:
-    pooled, four = changes.mean, ["ParaDetox", "ToxiGen", "20 Newsgroups", "SST-5"]
     say(f"""
-        **Pooled over all six data sets, HUQ-MD changes AUC-RC by {pooled:+.1%}.** The published
-        changes for the same six sets pool to {theirs["**Pooled**"]:+.1%}.
+        {headline.on_average(sets)}
 
-        - On **ParaDetox, ToxiGen, 20 Newsgroups and SST-5**, HUQ wins in all
-          {sum(wins[title] for title in four)} seeds. On ParaDetox, ToxiGen and SST-5 the interval
-          lies wholly below zero. On 20 Newsgroups we have only two seeds, which are too few to
-          count as a replication.
-        - On **Twitter** the paper found no improvement, and neither do we.
-        - On **ImplicitHate** the published improvement **failed to replicate**: none of our seeds
-          comes close to it. Our interval ends at about the published value, so our three seeds
-          cannot rule that value out either.
+        {headline.implicit_hate(sets)}
+
+        On Twitter the paper found no improvement, and neither do we. On 20 Newsgroups our estimate
+        is near the published one, but we have too few seeds to confirm it.
     """)
-    missed, gain = changes["ImplicitHate"], published["ImplicitHate"]
-    claim(len(sets) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
-    claim(changes.better == ["ParaDetox", "ToxiGen", "SST-5"], "Three sets are clear.")
-    claim(not changes.worse, "On no set is HUQ clearly worse.")
-    claim(all(wins[t] == len(sets[t]) for t in four), "HUQ wins in every seed of four sets.")
-    claim(missed.estimate > 0 and missed.by_seed[0].min() > gain / 2, "ImplicitHate has no gain.")
-    claim(abs(missed.low - gain) < 0.005, "Its interval ends at about the published change.")
+    claim(
+        changes["20 Newsgroups"].estimate < 0 < changes["Twitter"].estimate, "Twitter gains none."
+    )
 say(describe_missing(records, profile))
 
 # %% [markdown]
 # ## What the intervals mean
 #
-# Each interval allows for new test rows and for new seeds, as
-# [the first chapter explains](selective_classification.ipynb#is-a-difference-real). We call a
-# change **clear** if its interval excludes zero. Two or three seeds say little about how much seeds
+# Each interval allows for
+# [new test rows and new seeds](huq_step_by_step.ipynb#is-a-difference-real). A change is
+# **significant** if its interval excludes zero. Two or three seeds say little about how much seeds
 # vary, so the interval for a single data set can be very long.
 #
 # Six data sets together say more. The **pooled** change is the geometric mean of the ratios of the
@@ -104,15 +92,12 @@ for experiment in sets.values():
 np.testing.assert_allclose(np.exp(np.log(ratios).mean()) - 1, changes.mean.estimate, atol=1e-12)
 
 # %% [markdown]
-# The pooled interval also allows for both the test rows and the seeds. For the seeds, we use one
-# $t$ interval over all the runs (Ibragimov and Müller, 2010). The data sets have unequal numbers of
-# seeds, so some runs carry more weight than others, and we lower the degrees of freedom to match.
-#
-# Why is the pooled interval so much shorter than some of the single ones? With two seeds, a $t$
-# interval reaches 12.7 standard errors to each side, because two values say so little about the
-# spread. With all the runs together, it reaches only about 2.2 standard errors. The package's tests
-# check by simulation that the pooled interval holds the true mean in about 95% of repeats or more.
-# It applies only to these data sets, and does not predict the change on a new one.
+# For the seeds' part of the pooled interval, we use one $t$ interval over all the runs (Ibragimov
+# and Müller, 2010), with fewer degrees of freedom where the data sets have unequal numbers of
+# seeds. With two seeds, a $t$ interval reaches 12.7 standard errors to each side. With all the runs
+# together it reaches little more than 2, so the pooled interval is much shorter. The package's
+# tests check its coverage by simulation. It applies only to these data sets, and does not predict
+# the change on a new one.
 #
 # ## How much depends on one data set?
 #
@@ -126,38 +111,28 @@ rest = pd.Series({title: f"{change:+.1%}" for title, change in without.items()},
 table(rest.to_frame(f"pooled change of the others, {model}").rename_axis("left out"))
 if shipped:
     say(f"""
-        **More than half of the pooled improvement comes from ParaDetox.** Without that set, the
-        change shrinks from {pooled.estimate:+.1%} to {without["ParaDetox"].estimate:+.1%}. The
-        estimate stays below zero whichever set we leave out. The pooled result is still clear
-        without any one of the other sets, but without ParaDetox its interval includes zero.
-        ParaDetox has very few errors, and a handful of confident ones decide SR's AUC-RC.
+        {headline.by_data_set(sets)} ParaDetox has very few errors, and a handful of confident ones
+        decide SR's AUC-RC.
     """)
-    unclear = {title for title, change in without.items() if change.high > 0}
-    claim(unclear == {"ParaDetox"}, "Only ParaDetox is needed for a clear result.")
-    claim(without["ParaDetox"].estimate > pooled.estimate / 2, "ParaDetox gives over half.")
-    claim(all(change.estimate < 0 for change in without.values()), "The sign needs no one set.")
 
 # %% [markdown]
 # ## Does the hybrid add to the distance?
 #
 # HUQ-MD could improve on SR merely by choosing the Mahalanobis distance (MD) wherever that is the
 # better score. So we also compare it with MD.
+# [The overall comparison](comparison.ipynb#each-hybrid-against-its-epistemic-base) does so for each
+# data set.
 
 # %% Compare with MD tags=["hide-input"]
-over_md, md_alone = compare_sets(sets, "HUQ-MD", "MD"), compare_sets(sets, "MD", "SR")
-columns = {"HUQ-MD against MD": over_md, "MD against SR": md_alone}
-table(paper_sets.changes_table(columns).rename_axis(model))
+over_md = compare_sets(sets, "HUQ-MD", "MD").mean
 if shipped:
     say(f"""
-        Pooled, HUQ-MD also improves on MD, by {-over_md.mean.estimate:.1%}. On ParaDetox and SST-5
-        it is level with MD, so its improvement over SR there comes from choosing MD. There is no
-        single data set on which it is clearly better than both scores. A method that only chose the
-        better score on each set would also improve on MD, so this result does not show that mixing
-        the scores helps.
+        {headline.md_alone(sets)} The 95% interval is {-over_md.high:.1%} to {-over_md.low:.1%}. A
+        method that only chose the better score on each set would also improve on MD, so this result
+        does not show that mixing the scores helps.
     """)
-    claim(over_md.mean.verdict == "held", "Pooled, HUQ-MD improves on MD.")
-    claim(all(abs(over_md[t].estimate) < 0.02 for t in ("ParaDetox", "SST-5")), "It is level.")
-    claim(not {*over_md.better} & {*changes.better}, "On no set does it clearly beat both.")
+else:
+    say(f"Pooled, the change from MD to HUQ-MD is {over_md:+.1%}.")
 
 # %% [markdown]
 # ## Are these the same models?
@@ -186,8 +161,8 @@ show(
     figure,
     alt="A panel for each set, with our seeds of SR, MD and HUQ-MD as dots. Most lie in or near "
     "the grey band around the published mean.",
-    caption="See whether our seeds (dots) and their mean (a bar) lie near the published mean of "
-    "six seeds (a diamond). The grey band reaches one published standard deviation to each side.",
+    caption="Our seeds (dots) and their mean (a bar), beside the published mean of six seeds (a "
+    "diamond). The grey band reaches one published standard deviation to each side.",
 )
 
 # %% Compare the models tags=["hide-input"]
@@ -202,21 +177,18 @@ if shipped:
     say("""
         All our means of SR and HUQ-MD lie within two standard deviations of the published ones, so
         our models behave like the authors'. This is a loose test: a HUQ that only copied SR would
-        pass it on most sets. We did not run ELECTRA, or the full Jigsaw and Amazon sets.
+        pass it on most sets.
     """)
     claim(distances[["SR", "HUQ-MD"]].abs().max(axis=None) < 2, "Our means are near the paper's.")
-    copied = [(e.summary(["SR"])["mean"].item(), e.published(model)) for e in sets.values()]
-    passes = [abs(sr - t["auc_rc"]["HUQ-MD"]) < 2 * t["std"]["HUQ-MD"] for sr, t in copied]
-    claim(np.mean(passes) > 0.5, "A copy of SR would pass on most sets.")
 
 # %% [markdown]
 # ## Why not on ImplicitHate?
 #
-# We changed no setting to make the improvement appear. We worked out what follows *after* we had
-# seen the test rows, so it can suggest a cause but cannot confirm one.
+# We worked out what follows *after* we had seen the test rows, so it can suggest a cause but cannot
+# confirm one.
 #
-# **HUQ is tuned on one model and used on another.** The table divides MD's AUC-RC by SR's, in each
-# of the two models. Above 1, MD is the worse score, and the search should give SR a high weight α.
+# **HUQ is tuned on one model and used on another.** We divide MD's AUC-RC by SR's, in each of the
+# two models. Above 1, MD is the worse score, and the search should give SR a high weight α.
 
 
 # %%
@@ -234,77 +206,57 @@ for record in sets.get("ImplicitHate", []):
         "α": hybrid.parameters["alpha"],
     }
 
-# %% Show the two models tags=["hide-input"]
+# %% Compare the two models tags=["hide-input"]
 if seeds:
-    table(pd.DataFrame(seeds).T.rename_axis(f"{model} seed"), digits=2)
-if shipped:
     first, second, alpha = pd.DataFrame(seeds).to_numpy()
     say(f"""
-        In every seed, the first model's validation rows favour SR, and the search follows them. In
-        the second model MD is the better score in {(second < 1).sum()} of {len(seeds)} seeds, but
-        by then the weight is fixed.
+        The first model's validation rows favour SR in {(first > 1).sum()} of {len(seeds)} seeds,
+        and α averages {alpha.mean():.2f}. The second model's test rows favour SR in
+        {(second > 1).sum()} of {len(seeds)}, but by then the weight is fixed.
     """)
-    claim(first.min() > 1 and alpha.min() > 0.5, "The validation rows favour SR in every seed.")
-    claim(second.min() < 1, "The second model can favour MD.")
 
 # %% [markdown]
 # **Would another way of tuning have found the improvement?** We try three.
 #
 # - *Fallback* adds the authors' rule of using MD alone where it is by far the better score.
-# - *Reference ranks*, this book's default, rank a test row among the validation rows. Here the
-#   first model scores the validation rows, and the second scores the test rows. If their scores are
-#   on different scales, the ranks shift, which changes the balance between SR and MD.
+# - *Reference ranks*, this book's default, rank a test row among the validation rows. Those are
+#   scored by the first model, so a difference in scale shifts the balance between SR and MD.
 # - *Hindsight* tunes on the test rows themselves. It is not a usable method, but it shows about the
-#   most that the search could find when the test rows are ranked among themselves.
+#   most that the search could find with the paper's ranks.
 
 # %%
 others = {title: chapter.other_procedures(e) for title, e in sets.items()}
 
 # %% Show the other procedures tags=["hide-input"]
 estimates = pd.DataFrame(others).T.map(lambda change: change.estimate)
-shown = estimates.assign(published=pd.Series(published, dtype=float))
-table(shown.map("{:+z.1%}".format, na_action="ignore").rename_axis(f"against SR, {model}"))
+table(estimates.map(paper_sets.percent).rename_axis(f"against SR, {model}"))
 if shipped:
     tried = others["ImplicitHate"]
     p_value = paper_sets.published_p_value(model, "implicit_hate", "HUQ-MD", "SR")
-    p_toxigen = paper_sets.published_p_value(model, "toxigen", "HUQ-MD", "SR")
     say(f"""
-        - **The authors' two extra rules are not the cause.** On ImplicitHate, the fallback changes
-          nothing. Their other rule overrides a seed that prefers a different score from the rest.
-          On this set all our seeds prefer SR on the validation rows, so that rule would change
-          nothing either.
-        - **Tuning may explain part of the gap.** With ranks among the test rows, hindsight gives
-          {tried["hindsight"].estimate:+.1%}, which is still short of the published change.
-        - **Reference ranks give {tried["reference ranks"]:+.1%}.** We do not count that as a
-          replication. Its interval includes zero, we chose it after seeing the results, and the
-          same procedure does worse on Twitter and 20 Newsgroups.
-        - **The published improvement is itself uncertain.** Welch's test on the paper's means and
-          standard deviations gives p = {p_value:.2f}. The published improvement on ToxiGen is also
-          uncertain (p = {p_toxigen:.2f}), although our seeds show a similar one. A paired test
-          might show more, but it needs each seed's value, which is not published.
+        On ImplicitHate, the fallback makes little difference. Hindsight gives
+        {tried["hindsight"].estimate:+.1%}, so tuning may explain part of the gap. Reference ranks
+        give {tried["reference ranks"]:+.1%}. We do not count that as a replication, because we
+        chose it after seeing the results, and it does worse on Twitter and 20 Newsgroups.
+
+        The published improvement is itself uncertain: Welch's test on the paper's means and
+        standard deviations gives p = {p_value:.2f}. So another possible cause is the luck of
+        training, in the authors' runs and in ours. We did not test whether the three differences in
+        our recipe play a part.
     """)
-    cost = estimates["reference ranks"] - estimates["as run"]
-    claim(tried["fallback"] == tried["as run"], "The fallback changes nothing on ImplicitHate.")
-    claim(gain < tried["hindsight"].estimate < 0, "Hindsight falls short of the published gain.")
-    claim(tried["reference ranks"].high > 0, "Reference ranks give no clear gain.")
-    claim(cost[["Twitter", "20 Newsgroups"]].min() > 0, "Reference ranks do worse on two sets.")
-    claim(min(p_value, p_toxigen) > 0.05, "Neither published gain is significant.")
+    shift = estimates.sub(estimates["as run"], axis=0)
+    claim(shift["fallback"]["ImplicitHate"] > -0.01, "The fallback makes little difference.")
+    claim(min(shift["reference ranks"][["Twitter", "20 Newsgroups"]]) > 0, "It is worse on two.")
 
 # %% [markdown]
-# One possible cause is therefore the luck of training, in the authors' runs and in ours. Another is
-# that the tuning carries over badly between two models that were fitted on under 2,000 rows. We did
-# not test whether the three differences in our recipe play a part.
-#
 # ## Take-aways
 #
 # - With the paper's model and recipe, HUQ-MD improves on SR on average, by about as much as
 #   published. Most of that average comes from ParaDetox.
-# - ParaDetox, ToxiGen and SST-5 are clear by themselves. We found no improvement on ImplicitHate,
-#   but we cannot rule out the published one.
 # - Two or three seeds can settle very little about one data set. Show every seed, and use an
 #   interval that allows for new ones.
 #
-# Next: [one data set at a time](dataset_paradetox.ipynb).
+# Next: [when does HUQ help?](when_it_helps.ipynb)
 #
 # ## Exercises
 #
@@ -320,12 +272,12 @@ say(f"""
 """)
 
 # %% [markdown]
-# **2.** Many papers resample only the test rows. How many of our data sets would then look clear?
+# **2.** Many papers resample only the test rows. How many improvements would then look
+# significant?
 
 # %% tags=["solution"]
 rows_only = sum(np.quantile(change.draws, 0.975) < 0 for change in changes.values())
 say(f"""
-    HUQ would look clearly better on {rows_only} of the {len(changes)} sets, where the full interval
-    gives {len(changes.better)}. Such an interval describes the models that we happen to have
-    trained, and says nothing about the next seed.
+    HUQ would look significantly better on {rows_only} of the {len(changes)} sets, where the full
+    interval gives {len(changes.better)}. Such an interval says nothing about the next seed.
 """)

@@ -29,13 +29,11 @@ records = ""  # a folder of your own run records; empty for the shipped ones
 import numpy as np
 
 from huq_utils import load_experiment
-from huq_utils.chapters import paper_sets
+from huq_utils.chapters import headline, paper_sets
 from huq_utils.chapters.like_for_like import plot_main_result
 from huq_utils.chapters.notebook import claim, say, show, slider
 from huq_utils.chapters.welcome import plot_sentences
-from huq_utils.experiments import compare_sets, load_experiments, tuned_huq
-from huq_utils.experiments.bias_study import load_bias_study
-from huq_utils.experiments.claims.bias import judge_bias
+from huq_utils.experiments import tuned_huq
 from huq_utils.plots import plot_errors_caught, use_book_style
 
 use_book_style()
@@ -73,48 +71,13 @@ show(
 models = paper_sets.sets_by_model("paper-bert", profile, records=records)
 sets = next(iter(models.values()))
 shipped = not records and profile == "laptop"
-if shipped:
-    bert, minilm = (compare_sets(models[name], "HUQ-MD", "SR") for name in ("BERT", "MiniLM"))
-    pooled, others, missed = bert.mean, bert.without("ParaDetox").mean, bert["ImplicitHate"]
-    over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
-    published = paper_sets.published_changes(sets, "HUQ-MD", "SR")["ImplicitHate"]
-    say(f"""
-        1. **With BERT, HUQ-MD is better than the softmax baseline on average.** We repeated the
-           paper's experiments on six data sets. On average, HUQ-MD lowers AUC-RC by
-           {-pooled.estimate:.0%} (95% confidence interval: {-pooled.high:.1%} to
-           {-pooled.low:.1%}). On four of the data sets, we trained BERT only two or three times.
-        2. **Most of the improvement comes from one data set.** On ParaDetox (toxic comments),
-           HUQ-MD lowers AUC-RC by {-bert["ParaDetox"].estimate:.0%}, which is statistically
-           significant. Two other data sets, ToxiGen and SST-5 (film reviews), show improvements
-           that are significant but much smaller. Without ParaDetox, the average improvement is
-           {-others.estimate:.1%}, which could be due to chance.
-        3. **On the ImplicitHate data set we did not find the published improvement.** The paper
-           reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement.
-           However, our result is not precise enough to show that the paper is wrong.
-        4. **MD alone is almost as good as HUQ-MD.** HUQ-MD improves on it by only
-           {-over_md.estimate:.1%} on average.
-        5. **For MiniLM and RoBERTa, HUQ-MD is not significantly better than the baseline.** MiniLM
-           is a smaller model than BERT, and we tested it on eight data sets. RoBERTa is a stronger
-           model, and we tested it on two.
-    """)
-    roberta = compare_sets(load_experiments("roberta"), "HUQ-MD", "SR")
-    claim(list(roberta) == ["ToxiGen", "SST-5"] and not roberta.better, "RoBERTa is unclear.")
-    claim(len(bert) == 6 and pooled.verdict == "held", "Over six sets, HUQ improves on SR.")
-    claim(sorted(map(len, sets.values())) == [2, 2, 3, 3, 6, 6], "Four have two or three seeds.")
-    claim(bert.better == ["ParaDetox", "ToxiGen", "SST-5"], "Three sets are clear by themselves.")
-    claim(others.high > 0 > others.estimate > pooled.estimate / 2, "ParaDetox gives over half.")
-    claim(0 < missed.estimate < 0.01, "HUQ and SR are level on ImplicitHate.")
-    claim(abs(missed.low - published) < 0.005, "The published change is at the interval's edge.")
-    claim(pooled.estimate / 2 < over_md.estimate < 0, "MD alone gives most of the improvement.")
-    claim(len(minilm) == 8 and minilm.mean.verdict == "inconclusive", "MiniLM is unclear.")
-else:
-    say(paper_sets.OTHER_RECORDS)
+say("\n".join(headline.on_huq(sets)) if shipped else paper_sets.OTHER_RECORDS)
 
 # %% Draw the main result tags=["hide-input"]
 show(
     plot_main_result(sets),
     alt="HUQ-MD's change in AUC-RC against SR, for each data set and pooled. Most estimates lie "
-    "left of zero and near the published ones. Three of the six intervals include zero.",
+    "left of zero and near the published ones.",
     caption=f"""The results for {next(iter(models))}. Left of zero, HUQ-MD is better than the
     baseline. A circle is our estimate, and the line through it is a 95% confidence interval. The
     circle is filled if the change is statistically significant. Each black tick is one training
@@ -171,10 +134,7 @@ if shipped and dataset == "paradetox":
         sooner. HUQ-MD finds them sooner too, because on this data set it gives MD more weight
         than SR.
     """)
-    claim(min(bert, key=lambda title: bert[title].estimate) == "ParaDetox", "It gains most.")
-    claim(np.ptp(list(caught[0.1].values())) < 0.05, "With a small budget the scores are level.")
     claim(caught[0.5]["SR"] < min(caught[0.5]["MD"], caught[0.5]["HUQ-MD"]), "SR misses the last.")
-    claim(all(abs(s["MD"] - s["HUQ-MD"]) < 0.03 for s in caught.values()), "MD does as well.")
     claim(np.mean([tuned_huq(record).alpha_ for record in runs]) < 0.5, "MD gets more weight.")
 
 # %% [markdown]
@@ -186,25 +146,7 @@ if shipped and dataset == "paradetox":
 
 # %% State the finding on bias tags=["hide-input"]
 if shipped:
-    study = load_bias_study("hatexplain")
-    network, linear = study.report("BERT"), study.report("Regression")
-    jewish = [report.by_group["fpr"]["Jewish"] for report in (network, linear)]
-    say(f"""
-        **We find that both models are biased.** We could not get the paper's data, so we used
-        HateXplain, a data set of social media posts. We checked ten groups, and posts about Jewish
-        people fare worst. BERT wrongly flags {network.overall_fpr:.0%} of all harmless posts, but
-        {jewish[0]:.0%} of the harmless posts about Jewish people. The logistic regression has
-        similar rates. The test set has only {network.by_group["harmless"]["Jewish"]:.0f} harmless
-        posts about Jewish people, so the rates for this group are imprecise.
-
-        The paper uses a metric that rewards both fairness and accuracy. BERT does better on this
-        metric than the logistic regression, but perhaps only because it is more accurate.
-    """)
-    worst = {report.by_group["fpr"].idxmax() for report in (network, linear)}
-    claim(len(network.by_group) == 10 and worst == {"Jewish"}, "It is the worst of ten groups.")
-    claim(min(jewish) > 2 * max(network.overall_fpr, linear.overall_fpr), "Both are biased.")
-    claim(np.ptp(jewish) < 0.05, "The two models flag about as many of these posts.")
-    claim(judge_bias(study)["bert_fairer"].verdict == "held", "BERT has the better final score.")
+    say("\n\n".join(headline.on_bias()))
 
 # %% [markdown]
 # > **Content warning.** The data sets behind these results contain abusive and hateful language.

@@ -8,10 +8,6 @@
 # the softmax. Over-confidence is the usual suspect, but it predicted these improvements less well.
 # After this chapter you can compare the two scores for your own model, on its validation rows.
 # Allow 15 minutes.
-#
-# As before, the softmax response (SR) is one minus the top probability, the Mahalanobis distance
-# (MD) measures how far a row is from the training rows, and HUQ-MD is their hybrid. AUC-RC is lower
-# when the errors are the rows trusted least, so a change below zero is an improvement.
 
 # %% tags=["parameters"]
 confidence = 0.99  # an error made with more than this is a "confident error"
@@ -25,7 +21,7 @@ from scipy.special import softmax
 from huq_utils import auc_rc, load_records
 from huq_utils.chapters import when_it_helps as chapter
 from huq_utils.chapters.figures import panels
-from huq_utils.chapters.notebook import claim, say, show, table
+from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.experiments import load_experiments, method_score, tuned_huq
 from huq_utils.experiments.methods import has_method
 from huq_utils.plots import use_book_style
@@ -37,8 +33,8 @@ if records:
 # %% [markdown]
 # ## A check on the validation rows
 #
-# HUQ can improve on SR only if MD knows something that SR does not. The plainest sign of that gives
-# a rule with no threshold to tune:
+# HUQ can improve on the softmax response (SR) only if the Mahalanobis distance (MD) knows something
+# that SR does not. The plainest sign of that gives a rule with no threshold to tune:
 #
 # > **If MD alone has a lower AUC-RC than SR on your validation rows, use HUQ. Otherwise expect
 # > little from it.**
@@ -71,47 +67,35 @@ table(chapter.advice_outcomes(advice))
 
 # %% [markdown]
 # The *earlier* runs, of BERT and MiniLM, are those in which we noticed the rule, so they flatter
-# it. Only the *later* runs, which were made after we had fixed the rule, can test it.
+# it. Only the *later* runs, which were made after we had fixed the rule, can test it. The models
+# share test rows, so we give no interval.
 
 # %% Put the result in words tags=["hide-input"]
 if not records:
-    earlier, later = advice[~advice["later"]], advice[advice["later"]]
-    yes, no = earlier[earlier["advised"]], earlier[~earlier["advised"]]
-    later_yes, later_no = later[later["advised"]], later[~later["advised"]]
+    yes = advice[advice["advised"]]
+    later = yes[yes["later"]]
     tuned = [tuned_huq(record) for record in models if record.run.name in yes.index]
     pure = sum(huq.alpha_ == huq.beta_ == 0 for huq in tuned)
     toxigen = advice.filter(like="toxigen.paper-bert", axis=0)
-    paradetox = (yes["data set"] == "ParaDetox").sum()
     say(f"""
-        In the earlier runs, HUQ changed AUC-RC by {yes["change"].mean():+.0%} on average where the
-        rule advised it, and by {no["change"].mean():+.0%} elsewhere. These models share test rows,
-        so we give no interval. The rule has four limits.
+        **In both groups of runs, HUQ gains far more where the rule advises it.** The rule has four
+        limits.
 
-        - **The advice to use HUQ has been tested on only one data set.** The rule gave it for three
-          later runs, all of BERT on ParaDetox. HUQ lowered AUC-RC in each of them, by between
-          {-later_yes["change"].max():.0%} and {-later_yes["change"].min():.0%}. These models have
-          the same test rows as the earlier ones on ParaDetox, so they are a weak test. For
-          the other {len(later_no)} later runs, on HateXplain, ToxiGen and SST-5, the rule said to
-          expect little. There HUQ indeed never changed AUC-RC by more than
-          {later_no["change"].abs().max():.1%}.
-        - **It misses small improvements.** It said to expect little from every BERT on ToxiGen, and
-          yet HUQ improves on SR there by {-toxigen["change"].mean():.0%} on average, and in every
-          seed.
-        - **It is partly true by construction.** HUQ is tuned on a grid that contains pure MD. If MD
-          beats SR on the validation rows, HUQ does too, and the rule says little more than that
-          such a lead carries over to the test rows. Tuning chose pure MD for {pure} of the
-          {len(yes)} earlier models for which the rule advised HUQ.
-        - **It leans on one data set.** ParaDetox has {paradetox} of those {len(yes)} models. Trust
-          the rule less if new rows will differ from your validation rows, as Twitter's test rows
-          do: it advised HUQ for one BERT there, and HUQ did worse than SR.
+        - **Its advice to use HUQ has had few tests.** The rule gave it for {len(later)} later runs,
+          on {listed(later["data set"].unique())}. These models have the same test rows as earlier
+          ones, so they are a weak test.
+        - **It misses small improvements**, such as BERT's on ToxiGen.
+        - **It is partly true by construction.** HUQ is tuned on a grid that contains pure MD, so if
+          MD beats SR on the validation rows, HUQ does too. Tuning chose pure MD for {pure} of the
+          {len(yes)} models for which the rule advised HUQ.
+        - **It leans on one data set.** ParaDetox has {(yes["data set"] == "ParaDetox").sum()} of
+          those {len(yes)} models. Trust the rule less if new rows will differ from your validation
+          rows, as Twitter's test rows do: it advised HUQ for one BERT there, and HUQ did worse than
+          SR.
     """)
-    claim(yes["change"].mean() < -0.05 < no["change"].mean(), "The rule finds the gains.")
-    claim(len(later_no) == 14, "The rule advised against HUQ 14 times.")
-    claim(later_yes["data set"].tolist() == ["ParaDetox"] * 3, "It advised HUQ on ParaDetox only.")
-    claim(later_yes["change"].max() < -0.05, "HUQ helped in each of those runs.")
+    means = advice.pivot_table("change", "later", "advised")
+    claim(means[True].max() < -0.05 < means[False].min(), "The rule finds the gains.")
     claim(not toxigen["advised"].any() and toxigen["change"].max() < 0, "It misses ToxiGen's gain.")
-    claim(later_no["change"].abs().max() < 0.05, "HUQ changed little in the other later runs.")
-    claim(paradetox > len(yes) / 2, "ParaDetox has most of the advised models.")
     claim(yes.loc["twitter.paper-bert.seed1", "change"] > 0, "The rule fails on Twitter.")
 
 # %% [markdown]
@@ -130,29 +114,27 @@ for title, runs in berts.items():
         "MD against SR": runs.compare("MD", "SR", relative=True).estimate,
         "excess confidence": top.mean() - (1 - wrong.mean()),
         "confident errors": np.mean(top[wrong] > confidence),
-        "error rate": wrong.mean(),
     }
 
-# %% Show the table tags=["hide-input"]
+# %% Draw the signs beside the gain tags=["hide-input"]
 if rows:
     by_set = pd.DataFrame(rows).T.sort_values("HUQ-MD against SR")
-    table(100 * by_set.rename_axis("BERT, in percent"))
+    show(
+        chapter.plot_signs(by_set),
+        alt="Four bar charts, with a bar for each data set. The two changes in AUC-RC look alike, "
+        "and the two measures of confidence do not follow them.",
+        caption="BERT's data sets, sorted by HUQ-MD's change in AUC-RC. A good sign of that change "
+        "would put them in the same order.",
+    )
 if not records:
-    huq, md, excess, _, error_rate = (by_set[column] for column in by_set)
-    claim(huq[huq < -0.05].index.equals(md[md < 0].index), "The gains are where MD is ahead.")
-    claim(huq[["Twitter", "ImplicitHate"]].min() > 0 < excess.min(), "Two sets gain nothing.")
-    for measure in (excess, excess / error_rate):
-        claim(min(measure[["Twitter", "ImplicitHate"]]) > measure["20 Newsgroups"], "Yet surer.")
-    clear = [t for t in berts if berts[t].compare("MD", "SR").verdict == "held"]
-    claim(clear == ["ParaDetox", "SST-5"], "MD's lead is clear on two sets.")
+    agreement = by_set.corr("spearman")["HUQ-MD against SR"].abs()
+    claim(agreement.iloc[1] > agreement.iloc[2:].max(), "MD's lead is the better sign.")
 
 # %% [markdown]
-# The first two columns move together: HUQ improves on SR by more than 5% on just those sets where
-# MD is ahead of SR. MD's lead is clear on ParaDetox and SST-5, but not on 20 Newsgroups. The
-# confidence columns do not follow the first two. BERT is more over-confident on Twitter and
-# ImplicitHate than on 20 Newsgroups, and yet gains nothing there. AUC-RC depends only on the
-# *order* of the rows, and a softmax can be far too sure of every row and still order them well. All
-# of these models are over-confident, so we cannot say whether HUQ would help one that is not.
+# HUQ's change follows MD's more closely than it follows either measure of confidence. AUC-RC
+# depends only on the *order* of the rows, and a softmax can be far too sure of every row and still
+# order them well. All of these models are over-confident, so we cannot say whether HUQ would help
+# one that is not.
 #
 # ## Epoch by epoch
 #
@@ -190,66 +172,47 @@ if watched:
     )
     table(pd.DataFrame(rows).T.rename_axis("after the last epoch"))
 if not records:
-    for name in [f"{s}, {m}" for s in ("ImplicitHate", "ParaDetox") for m in ("MiniLM", "BERT")]:
+    gains = {}
+    for name in ("ParaDetox, MiniLM", "ParaDetox, BERT"):
         means = by_epoch[name].pivot_table("auc_rc", "epoch", "method")
-        gain, gap = means["HUQ-MD"] / means["SR"] - 1, stopping[name]
-        claim(max(means["HUQ-MD"] / means.min(axis=1)) < 1.1, f"HUQ keeps up: {name}.")
-        claim(gap.verdict == "inconclusive", f"Stopping early is not clearly different: {name}.")
-        if name == "ParaDetox, MiniLM":
-            claim(gain.idxmin() < len(gain) / 2 and gain.iloc[-1] > -0.05, "It peaks, then fades.")
-            claim(gap.estimate > 0, f"The mean favours HUQ: {name}.")
-        elif name == "ParaDetox, BERT":
-            early = [chapter.confident_errors(r, "test", 0.99) for r in watched[name].at_epoch(1)]
-            claim(abs(gain.iloc[0] - gain.iloc[-1]) < 0.05, "It is as large at the start.")
-            claim(np.mean(early) < 0.01, "Hardly any error is confident after one epoch.")
-            claim(gain.idxmax() == means["SR"].idxmin() == 3, "It is smallest where SR is best.")
-            claim(0 < gap.estimate < 0.1, "Stopping early closes most of the gap.")
-        else:
-            claim(gain.iloc[-1] > -0.02 and max(gap.by_seed[0]) < 0, f"Stopping helps: {name}.")
+        gains[name] = 1 - means["HUQ-MD"] / means["SR"]
+    small, large = gains.values()
+    verdicts = [change.verdict for change in stopping.values()]
+    say(f"""
+        **The advantage does not grow steadily.** With MiniLM on ImplicitHate, almost none is left
+        at the end, however sure the model has become. With MiniLM on ParaDetox, it peaks in the
+        first half and then fades. BERT on ParaDetox gives the idea some support, because its SR
+        gets worse in the later epochs. But HUQ-MD's improvement there is {large.iloc[0]:.0%} after
+        the first epoch, and {large.iloc[-1]:.0%} after the last.
+
+        **Stopping early is never significantly worse than HUQ-MD after the last epoch.** It is
+        significantly better in {verdicts.count("held")} of the {len(verdicts)} experiments. The
+        intervals on ParaDetox are wide, because a handful of errors decide its AUC-RC.
+    """)
+    claim(small.idxmax() < len(small) / 2 and small.iloc[-1] < 0.05, "It peaks, then fades.")
+    claim("did not hold" not in verdicts, "Stopping early is never significantly worse.")
 
 # %% [markdown]
-# The advantage does not grow steadily. On ImplicitHate almost none is left at the end, however sure
-# the model has become. With MiniLM on ParaDetox, it peaks in the first half and then fades. BERT on
-# ParaDetox gives the idea some support, because its SR gets worse after the third epoch. But HUQ's
-# advantage there is as large at the first epoch as at the last, and at the first epoch hardly any
-# error is confident.
-#
-# On ImplicitHate, stopping early beats the last epoch with HUQ in every seed of both models. On
-# ParaDetox the means favour HUQ, although stopping early closes most of BERT's gap. None of these
-# four differences is clear. An early epoch is also not the same as a short run, whose learning rate
-# has already fallen to zero.
-#
-# The intervals on ParaDetox are wide because its models make few errors. Among $n$ rows, an error
-# at the $k$-th most trusted row adds about $\ln(n/k)$ to AUC-RC, so a handful of errors near the
-# top decide the result. The two BERT tables also describe different models, because the paper
-# trains BERT twice. This section follows the model that was trained on 80% of the rows, and the
-# earlier table uses the final model, which was trained on all of them.
+# An early epoch is not the same as a short run, whose learning rate has already fallen to zero.
+# Note also that the paper trains BERT twice. This section follows the model that was trained on 80%
+# of the rows, so its figures differ from [the main result](like_for_like.ipynb), which uses the
+# final model.
 
 # %% Set the two BERTs side by side tags=["hide-input"]
 if not records:
     runs = watched["ParaDetox, BERT"]
-    tuning = runs.at_epoch(runs.epochs)
-    first, second = (e.summary()["mean"] for e in (tuning, runs))
-    worse = runs.compare("SR", "SR", against=tuning, relative=True)
-    say(f"""
-        On ParaDetox, SR's AUC-RC rises from {first["SR"]:.1f} in the first model to
-        {second["SR"]:.1f} in the second, while HUQ-MD's moves only from {first["HUQ-MD"]:.1f} to
-        {second["HUQ-MD"]:.1f}. So HUQ's gain is larger in the second model. However, the rise in SR
-        may be chance: the change is {worse:+.0%}.
-    """)
-    before, after = (model["SR"] - model["HUQ-MD"] for model in (first, second))
-    claim(after > before > 0, "HUQ gains in both models, and more in the second.")
-    claim(worse.low < 0 < worse.estimate, "SR's rise is not clear.")
+    worse = runs.compare("SR", "SR", against=runs.at_epoch(runs.epochs), relative=True)
+    say(f"On ParaDetox, SR's AUC-RC changes by {worse:+.0%} from the first model to the final one.")
 
 # %% [markdown]
 # ## Take-aways
 #
 # - Compare MD with SR on your validation rows. If MD wins, HUQ is likely to help. This advice comes
-#   mostly from ParaDetox, and new runs have tested it only there.
+#   mostly from ParaDetox.
 # - Over-confidence alone does not make HUQ useful. What counts is the order of the rows.
 # - Before you add a second score, try choosing the epoch on validation rows.
 #
-# Next: [our BERT beside the paper's](like_for_like.ipynb).
+# Next: [the overall comparison](comparison.ipynb).
 #
 # ## Exercises
 #
@@ -262,8 +225,7 @@ gained = advice["change"] < -0.05
 say(f"""
     Call an improvement of more than 5% a success. This rule predicts the outcome for
     {(sure == gained).sum()} of {len(models)} models, and the chapter's rule for
-    {(advice["advised"] == gained).sum()}. It advises HUQ for {(sure & ~gained).sum()} models that
-    gain less, and misses {(gained & ~sure).sum()} that gain more.
+    {(advice["advised"] == gained).sum()}.
 """)
 
 # %% [markdown]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from book.project import ROOT, load_pages
-from huq_utils import HUQ, Experiment, auc_rc, load_experiment, risk_coverage
+from huq_utils import HUQ, Experiment, load_experiment, risk_coverage
 from huq_utils.chapters import dataset
 from huq_utils.chapters.dataset import review_overlap
 from huq_utils.chapters.dataset_findings import FINDINGS
@@ -30,18 +30,17 @@ def _close_figures():
 
 def test_the_papers_model_leads_unless_another_is_named(run_chapter):
     page = run_chapter("dataset_toxigen")
-    area = auc_rc(*(part[0] for part in sr_and_errors("paper-bert")), ties="order")
-    assert page.startswith("**With BERT")
     assert "| AUC-RC | BERT, ours | BERT, published |" in page
-    assert f"BERT, seed 0: SR has an AUC-RC of **{area:.1f}**" in page
+    assert "ToxiGen, BERT, 6 seeds" in page
     page = run_chapter("dataset_toxigen", profile="laptop")
     assert "no written finding" in page
-    assert "MiniLM, seed 0: SR has an AUC-RC of" in page
+    assert "ToxiGen, MiniLM, 5 seeds" in page
 
 
-def sr_and_errors(profile):
-    experiment = load_experiment("toxigen", profile)
-    return experiment.scores("SR"), experiment.errors()
+def test_runs_without_a_written_finding_get_their_intervals(run_chapter):
+    runs = load_experiment("toxigen")
+    cells = (f"{runs.compare('HUQ-DDU', base, relative=True):+.1%}" for base in ("SR", "DDU"))
+    assert "| HUQ-DDU | {} | {} |".format(*cells) in run_chapter("dataset_own")
 
 
 def test_every_data_sets_page_has_a_finding():
@@ -63,7 +62,7 @@ def test_a_set_outside_the_catalogue_gets_a_page(run_chapter, tmp_path):
     assert r"are for **my\_forum**" in page
     assert r"*\<b\>*" in page
     assert r"*\$5 \*off\**" in page
-    assert "no published figure" in page
+    assert "published" not in page
     assert not re.search(r"\bnan\b|ToxiGen|BERT", page)
 
 
@@ -72,14 +71,6 @@ def test_a_stand_in_shows_the_papers_figures_apart_from_ours(run_chapter):
     page = run_chapter("dataset_jigsaw", records=str(record))
     assert "| AUC-RC | MiniLM, ours | |" in page
     assert "| SR | 72.9 ± 11.2 | 112.1 ± 17.4 |" in page
-    assert "| HUQ-MD | +0.0% | -3.2% | -15.2% |" in page
-
-
-def test_a_published_change_is_drawn_only_on_its_own_models_row():
-    ax = dataset.plot_gain_over_sr(dataset.load_models("toxigen"))
-    (diamond,) = (line for line in ax.lines if line.get_marker() == "D")
-    assert diamond.get_xdata() == pytest.approx([74.33 / 76.36 - 1])
-    assert ax.get_yticklabels()[round(diamond.get_ydata()[0])].get_text() == "BERT"
 
 
 def test_two_profiles_of_one_model_keep_apart():
@@ -94,6 +85,8 @@ def test_gamma_is_left_out_where_the_full_search_could_not_tell():
     experiment = Experiment(load_experiment("jigsaw_sample")[:2])
     chosen = dataset.chosen_parameters(experiment)
     assert chosen["γ"].isna().tolist() == [True, False]
+    facts = dataset.model_facts({"both": experiment, "first": Experiment(experiment[:1])})
+    assert facts.loc["γ"].tolist() == [f"{chosen['γ'][1]:g}", "any"]
     md, sr = (experiment.scores(name, "validation") for name in ("MD", "SR"))
     for gamma, *rows in zip(chosen["γ"], md, sr, experiment.errors("validation"), strict=True):
         huq = HUQ().fit(*rows)

@@ -79,7 +79,7 @@ def test_a_table_pools_each_column_over_its_own_sets():
 def test_other_records_get_a_notice_and_no_finding(run_chapter, mixed, name):
     page = run_chapter(name, records=str(mixed))
     assert "show the runs that you chose" in page
-    assert "failed to replicate**" not in page
+    assert "softmax baseline on average.**" not in page
     assert "does not hold" not in page
     assert not re.search(r"\bnan\b", page)
     assert ("| ToxiGen, RoBERTa |" in page) == ("| HateXplain, MiniLM |" in page)

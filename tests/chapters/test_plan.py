@@ -10,3 +10,8 @@ def test_missing_runs_are_counted():
     notice = describe_missing(two, "laptop", dataset="toxigen")
     assert notice.endswith("** MiniLM (`laptop`) has 2 of 5 seeds on ToxiGen.")
     assert describe_missing(two, "smoke") == ""
+
+
+def test_the_plan_may_list_the_seeds():
+    planned = [run for run in missing_runs([]) if run.profile == "paper-bert"]
+    assert [run.seed for run in planned if run.dataset == "twitter"] == [1, 2]

@@ -1,14 +1,18 @@
+import re
 from dataclasses import replace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
-from book.links import read_anchors
-from book.project import ROOT
+from book.chapter import read_chapter
+from book.project import ROOT, load_pages
 from huq_utils import load_experiment
 from huq_utils.chapters import scorecard
+from huq_utils.chapters.bias_models import bias_claims
 from huq_utils.experiments import Experiment
+from huq_utils.experiments.bias_study import load_bias_study
 from huq_utils.experiments.record import SHIPPED_RECORDS
 from huq_utils.metrics import Interval
 
@@ -23,13 +27,13 @@ def first_seeds(dataset, n, profile="laptop"):
     ("ours", "published", "outcome"),
     [
         (Interval(-0.1, -0.2, -0.01), -0.06, "replicated"),
-        (Interval(-0.1, -0.2, 0.01), -0.06, "same direction, but not clear"),
+        (Interval(-0.1, -0.2, 0.01), -0.06, "same direction, but not significant"),
         (Interval(0.004, -0.1, 0.1), -0.06, "failed to replicate"),
         (Interval(0.02, -0.1, 0.1), -0.001, "no gain was published"),
         (Interval(0.1, 0.05, 0.2, by_seed=(np.array([0.1]),)), -0.06, "one seed cannot tell"),
     ],
 )
-def test_only_a_clear_gain_replicates(ours, published, outcome):
+def test_only_a_significant_gain_replicates(ours, published, outcome):
     assert scorecard.replication(ours, published) == outcome
 
 
@@ -45,20 +49,43 @@ def test_a_published_gain_is_judged_by_its_own_model_alone():
     assert (found["our MiniLM"] != "–").sum() == 2
 
 
-def test_every_claim_links_to_a_heading_that_exists_and_one_seed_decides_no_comparison():
-    sets = {"ToxiGen": first_seeds("toxigen", 1)}
-    claims = [
-        *scorecard.base_claims(sets, 0.03).values(),
-        *scorecard.rival_claims(sets, ONE_RECORD).values(),
-        *scorecard.part_claims(sets, 0.03, ONE_RECORD).values(),
-        *scorecard.shift_claims(sets).values(),
-        scorecard.means_agree(sets),
+def section(page, heading):
+    """The source of a chapter from a heading to the next one."""
+    source = "\n".join(cell.source for cell in read_chapter(ROOT, load_pages(ROOT)[page]).cells)
+    return re.search(rf"(?ms)^##+ {re.escape(heading)}$(.*?)(?=^##+ |\Z)", source)[1]
+
+
+def test_every_claim_links_to_a_table_and_one_seed_decides_no_comparison():
+    claims = scorecard.huq_claims({"ToxiGen": first_seeds("toxigen", 1)}, 0.03, ONE_RECORD)
+    for one in claims.values():
+        assert re.search(r"\btable\(", section(*one.where)), one.statement
+    assert {one.verdict for one in claims.values()} == {"inconclusive", "not run"}
+
+
+def test_each_bias_verdict_shows_the_numbers_that_decided_it():
+    study = load_bias_study("jigsaw_sample")
+    claims = scorecard.with_bias_measures(bias_claims(study), study)
+    cells = dict(zip(claims, scorecard.verdicts_table({"": claims})[""], strict=True))
+    assert all(one.measured and one.measured in cells[name] for name, one in claims.items())
+    gain = study.gain("final_score", "MiniLM, weighted", "MiniLM")
+    assert f"final score {gain:+.3f}" in cells["class_weights"]
+
+
+def test_the_picture_has_each_verdict_in_its_row_and_column():
+    def claims(*cases):
+        return {
+            n: scorecard.Claim(one, statement=f"claim {n}", published="", where=("", ""))
+            for n, one in enumerate(cases)
+        }
+
+    first = {"A": claims({"x": "held"}, {}), "B": claims({}, {"x": "did not hold"})}
+    figure = scorecard.plot_verdicts({"One": first, "Two": {"C": claims({"x": "inconclusive"})}})
+    plt.close(figure)
+    drawn = [{t.get_position(): t.get_text() for t in ax.texts[:-1]} for ax in figure.axes]
+    assert drawn == [
+        {(0, 0): "held", (0, 1): "not run", (1, 0): "not run", (1, 1): "did not hold"},
+        {(0, 0): "inconclusive"},
     ]
-    anchors = read_anchors(ROOT)
-    for one in claims:
-        page, heading = one.where
-        assert heading in anchors[page].values(), one.statement
-    assert {one.verdict for one in claims} == {"inconclusive", "not run"}
 
 
 def test_a_weak_score_loses_and_its_hybrid_repairs_it():
@@ -69,8 +96,14 @@ def test_a_weak_score_loses_and_its_hybrid_repairs_it():
     assert scorecard.base_claims(sets, 0.9)["rde"].verdict == "held" != claims["rde"].verdict
     # Beating the epistemic score is not beating both.
     assert claims["HUQ-MD"].cases == {"ImplicitHate": "inconclusive"}
-    cell = scorecard.verdicts_table({"MiniLM": [claims["alone"]]}).iloc[0, 0]
-    assert cell.replace("\u00a0", " ") == "**✓ held**<br>3/0/0/21, needs 1"
+    cell = scorecard.verdicts_table({"MiniLM": {"alone": claims["alone"]}}).iloc[0, 0]
+    assert cell == "**held**<br>holds in 3 of 3 cases; needs 1 of 24"
+    row = scorecard.changes_in_full({"MiniLM": sets}).loc["MiniLM, ImplicitHate, MD"]
+    assert (
+        row["score against SR"]
+        == f"**{sets['ImplicitHate'].compare('MD', 'SR', relative=True):+.1%}**"
+    )
+    assert not row["hybrid against SR"].startswith("**")
 
 
 def test_means_far_from_the_published_ones_do_not_agree():

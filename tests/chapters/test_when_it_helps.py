@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from huq_utils.chapters.when_it_helps import (
     made_later,
     plot_advice,
     plot_by_epoch,
+    plot_signs,
     stop_early,
 )
 from huq_utils.experiments.record import SHIPPED_RECORDS, write_record
@@ -126,6 +128,17 @@ def test_each_model_is_drawn_once_and_later_runs_apart():
     assert [line.get_xdata().tolist() for line in lines] == [[0.5], [0.9, 1.5], [0.8]]
 
 
+def test_each_sign_has_a_panel_with_the_sets_from_the_top():
+    by_set = pd.DataFrame({"MD against SR": [-0.5, 0.1], "excess": [0.2, 0.3]}, index=["A", "B"])
+    figure = plot_signs(by_set)
+    plt.close(figure)
+    assert [[bar.get_width() for bar in ax.patches] for ax in figure.axes] == [
+        [-0.5, 0.1],
+        [0.2, 0.3],
+    ]
+    assert figure.axes[1].yaxis_inverted()
+
+
 def test_the_line_by_epoch_is_the_mean_of_the_seeds():
     results = pd.DataFrame({"epoch": [1, 1, 2, 2], "method": "SR", "auc_rc": [4, 6, 1, 3]})
     line, seeds = plot_by_epoch(results, ax=Figure().subplots()).lines
@@ -136,4 +149,4 @@ def test_the_line_by_epoch_is_the_mean_of_the_seeds():
 def test_the_page_takes_a_record_with_no_scored_epochs(run_chapter):
     page = run_chapter("when_it_helps", records=str(SHIPPED_RECORDS / "sst5.laptop.seed0.parquet"))
     assert "| earlier | expect little | 1 |" in page
-    assert "The rule has three limits" not in page
+    assert "partly true by construction" not in page

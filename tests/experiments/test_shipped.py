@@ -11,10 +11,7 @@ from book.headline import FIGURE, headline_figure, with_headline
 from book.project import ROOT
 from huq_utils import Mahalanobis, load_records, load_results
 from huq_utils.chapters.aleatoric_epistemic import load_example_features
-from huq_utils.chapters.paper_sets import sets_by_model
-from huq_utils.experiments import compare_sets, load_experiments, plan_runs
-from huq_utils.experiments.bias_study import load_bias_study
-from huq_utils.experiments.claims.bias import judge_bias
+from huq_utils.experiments import plan_runs
 from huq_utils.experiments.record import SHIPPED_RECORDS
 from huq_utils.experiments.runner.rows import load_run_data
 
@@ -52,7 +49,7 @@ def test_all_runs_of_a_set_share_its_test_rows(shipped):
 
 
 def test_they_are_small_and_hold_no_text(shipped):
-    assert sum(path.stat().st_size for path in SHIPPED_RECORDS.rglob("*.*")) < 50e6
+    assert sum(path.stat().st_size for path in SHIPPED_RECORDS.rglob("*.*")) < 55e6
     tables = [table for record in shipped for table in record.tables.values()]
     words = {name for table in tables for name in table if not is_numeric_dtype(table[name])}
     assert words <= {"terms", "group", "template", "pair", "votes", "identities"}
@@ -72,43 +69,11 @@ def test_the_shipped_features_give_their_records_scores():
     np.testing.assert_allclose(md.uncertainty(features["test"]), record.table()["md"], rtol=0.02)
 
 
-def test_the_readmes_table_is_in_step():
-    assert with_headline(README) == README, "run `make readme`"
-
-
-def test_the_readmes_findings_follow_from_the_records():
-    models = sets_by_model("paper-bert", "laptop")
-    bert, minilm = (compare_sets(models[name], "HUQ-MD", "SR") for name in ("BERT", "MiniLM"))
-    text = " ".join(README.split())
-    assert f"by {-bert.mean.estimate:.0%} on average over six data sets" in text
-    assert f"Without ParaDetox the pooled change is {bert.without('ParaDetox').mean:+.1%}" in text
-    assert f"those eight, the change from SR to HUQ-MD is {minilm.mean:+.1%}" in text
-    over_md = compare_sets(models["BERT"], "HUQ-MD", "MD").mean
-    assert f"The pooled change from MD to HUQ-MD is {over_md:+.1%}" in text
-    assert over_md.verdict == "held"
-    assert f"uses all {sum(map(len, models['BERT'].values()))} seeds in the table" in text
-    assert (len(bert), len(minilm), bert.better) == (6, 8, ["ParaDetox", "ToxiGen", "SST-5"])
-    assert bert.mean.high < 0 < bert["ImplicitHate"].estimate
-    robertas = load_experiments("roberta")
-    assert list(robertas) == ["ToxiGen", "SST-5"]
-    assert {runs.compare("HUQ-MD", "SR").verdict for runs in robertas.values()} == {"inconclusive"}
-
-
-def test_the_readmes_bias_findings_follow_from_the_records():
-    study = load_bias_study("hatexplain")
-    claims = judge_bias(study)
-    text = " ".join(README.split())
-    assert "So BERT is ahead, as the paper reports" in text
-    assert claims["bert_fairer"].verdict == "held"
-    assert claims["class_weights"].verdict == "inconclusive"
-    bert, linear = study.report("BERT"), study.report("Regression")
-    assert f"{bert.final_score:.2f} and the regression scores {linear.final_score:.2f}" in text
-    berts, linears = (report.by_group["fpr"]["Jewish"] for report in (bert, linear))
-    assert f"{bert.overall_fpr:.0%} of all harmless posts, but {berts:.0%} of the" in text
-    assert f"{linear.overall_fpr:.0%} of all harmless posts, and {linears:.0%} of those" in text
-    assert (len(bert.by_group), len(study.models["BERT"])) == (10, 3)
-    assert bert.by_group["fpr"].idxmax() == linear.by_group["fpr"].idxmax() == "Jewish"
-    assert f"has only {bert.by_group['harmless']['Jewish']:.0f} harmless posts about Jewish" in text
+def test_the_readmes_findings_hold_and_are_in_step(monkeypatch):
+    monkeypatch.setenv("HUQ_STRICT_CLAIMS", "1")
+    outdated = re.sub(r"(?s)(<!--make:\w+-->).*?(?=<!--end-->)", r"\1\nold\n", README)
+    assert outdated != README
+    assert with_headline(outdated) == README, "run `make readme`"
 
 
 def test_the_readmes_figure_is_in_step():

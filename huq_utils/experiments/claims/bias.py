@@ -7,7 +7,7 @@ from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE
 
 UNMITIGATED = ("Regression", "BERT", "MiniLM", "toxic-bert")
 # Each says that a metric is higher for a model than for its baseline.
-_GAINS = {
+GAINS = {
     "bert_better": ("overall_auc", "BERT", "Regression"),
     "bert_fairer": ("final_score", "BERT", "Regression"),
     "minilm_better": ("overall_auc", "MiniLM", "Regression"),
@@ -26,7 +26,7 @@ def judge_bias(study: BiasStudy) -> dict[str, Tally]:
         name: {model: (-study.gain(metric, model, baseline)).verdict}
         if study.has(model, baseline)
         else {}
-        for name, (metric, model, baseline) in _GAINS.items()
+        for name, (metric, model, baseline) in GAINS.items()
     }
     cases["three_aucs"] = {m: _aucs_see_more(study.report(m)) for m in UNMITIGATED if study.has(m)}
     return {name: Tally(found, needed=1) for name, found in cases.items()}
