@@ -50,8 +50,8 @@ class TextModel(ABC):
     ) -> Outputs:
         """Logits and features in float32, dropout off, of each text's first ``max_length`` tokens.
 
-        Rounding depends on a batch's shape. With ``batch_size=None`` a text's own length decides
-        that shape, so that the other texts have no effect on its outputs.
+        Texts of like length share a batch, which changes only how their outputs are rounded.
+        ``batch_size=None`` chooses a size that suits the device.
         """
         return self._outputs(self.reader.read(texts, most=1), batch_size, progress)
 

@@ -15,10 +15,6 @@ from huq_utils.models.tokens import TextReader, copy_tokenizer
 
 # In these, nothing after a layer's attention mixes one token with another.
 _BERT_LAYOUTS = {"bert", "camembert", "electra", "roberta", "xlm-roberta"}
-# A lone text is filled up to this many tokens. More make a file quicker, and one text slower.
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 64, 4096
-# MKL rounds a small product differently unless it starts on a 16-byte border: 4 floats.
-_ALIGNMENT = 4
 
 
 class TorchModel(TextModel, nn.Module):
@@ -61,7 +57,8 @@ class TorchModel(TextModel, nn.Module):
     def run(
         self, tokens: Sequence[list[int]], batch_size: int | None = None, progress: bool = False
     ) -> dict[str, np.ndarray]:
-        return self.eval()._in_batches(tokens, batch_size, progress)
+        usual = 16 if self.encoder.device.type == "cpu" else 128
+        return self.eval()._in_batches(tokens, batch_size or usual, progress)
 
     def sample(self, texts: Sequence[str], passes: int, *, seed: int = 0) -> np.ndarray:
         """Logits with dropout left on, as rows x passes x classes (Gal and Ghahramani, 2016)."""
@@ -78,51 +75,26 @@ class TorchModel(TextModel, nn.Module):
 
     @torch.inference_mode()
     def _in_batches(
-        self, tokens: Sequence[list[int]], batch_size: int | None, progress: bool
+        self, tokens: Sequence[list[int]], batch_size: int, progress: bool
     ) -> dict[str, np.ndarray]:
-        lengths = np.array([len(ids) for ids in tokens])
-        if batch_size is None:
-            batches = self._fixed_shapes(self._aligned(lengths))
-        else:
-            order = np.argsort(lengths, kind="stable")
-            batches = [
-                (rows, []) for rows in np.split(order, range(batch_size, len(order), batch_size))
-            ]
-        arrays: dict[str, np.ndarray] = {}
+        order = np.argsort([len(ids) for ids in tokens], kind="stable")
+        batches = np.split(order, range(batch_size, len(order), batch_size))
         with OneDnnLinear():
-            for rows, filler in (
-                tqdm(batches, desc="predicting", leave=False) if progress else batches
-            ):
-                for name, values in self([tokens[row] for row in rows] + filler).items():
-                    if name not in arrays:
-                        arrays[name] = np.empty((len(tokens), *values.shape[1:]), dtype=np.float32)
-                    arrays[name][rows] = values[: len(rows)].cpu().numpy()
-        return arrays
+            found = [
+                {name: values.cpu() for name, values in self([tokens[i] for i in rows]).items()}
+                for rows in (tqdm(batches, desc="predicting", leave=False) if progress else batches)
+            ]
+        back = order.argsort()
+        return {name: torch.cat([part[name] for part in found]).numpy()[back] for name in found[0]}
 
     def _padded(self, tokens: Sequence[list[int]]) -> dict[str, Tensor]:
         lengths = np.array([len(ids) for ids in tokens])
-        widths = lengths if self.training else self._aligned(lengths)
-        places = np.arange(widths.max())
+        places = np.arange(lengths.max())
         mask = (places[::-1] if self._reads_last_token else places) < lengths[:, None]
         padded = np.full(mask.shape, self.reader.pad, dtype=np.int64)
         padded[mask] = np.concatenate(tokens)
         inputs, device = {"input_ids": padded, "attention_mask": mask}, self.encoder.device
         return {name: torch.from_numpy(ids).to(device, torch.long) for name, ids in inputs.items()}
-
-    def _aligned(self, lengths: np.ndarray) -> np.ndarray:
-        """Padded lengths at which a row's place in its batch does not change its rounding."""
-        return np.minimum(lengths + -lengths % _ALIGNMENT, self.positions)
-
-    def _fixed_shapes(self, lengths: np.ndarray) -> list[tuple[np.ndarray, list[list[int]]]]:
-        """Each batch's rows, with the made-up ones that fill it to its shape."""
-        budget = _CPU_BATCH_TOKENS if self.encoder.device.type == "cpu" else _GPU_BATCH_TOKENS
-        batches = []
-        for length in np.unique(lengths).tolist():
-            rows, size = np.flatnonzero(lengths == length), max(budget // length, 1)
-            for chosen in np.split(rows, range(size, len(rows), size)):
-                filler = [[self.reader.pad] * length] * (size - len(chosen))
-                batches.append((chosen, filler))
-        return batches
 
 
 def position_limit(network: Any, max_length: int) -> int:

@@ -20,19 +20,20 @@ INPUT, OUTPUTS = "input_ids", ["logits", "features"]
 FLOAT32_TOLERANCE = 1e-4
 # What exporters call an encoder's last states, one for each token.
 _STATES = {"last_hidden_state", "token_embeddings"}
+_BATCH_TOKENS = 512
 _TRIAL_LENGTHS = np.arange(3, 19, 2)
 
 onnxruntime.disable_telemetry_events()  # Windows has events of its own.
 
 
 class OnnxModel(TextModel):
-    """Runs ``graph``, which takes one unpadded row of at most ``longest`` tokens.
+    """Runs ``graph``, which takes unpadded rows of at most ``longest`` tokens.
 
     It gives ``OUTPUTS``, or else a bare encoder's states. Their mean is then the features, and
     the logits have no column.
 
-    Int8 chooses its scales from all that it is given, so only a row that runs alone owes nothing
-    to other rows. Threads take a row each, and ``OMP_NUM_THREADS`` limits their number.
+    Rows of one length share a batch, except in int8, which chooses its scales from all that it
+    is given. Threads take a batch each, and ``OMP_NUM_THREADS`` limits their number.
 
     ``tolerance`` is how far another machine's outputs may lie from this one's. For int8 it is
     their distance from those of float32: a processor may not change more than int8 itself does.
@@ -56,17 +57,28 @@ class OnnxModel(TextModel):
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._inputs = {node.name for node in self._session.get_inputs()}
         self._states = [node.name for node in self._session.get_outputs() if node.name in _STATES]
+        one_row = self._session.get_inputs()[0].shape[0] == 1
+        self._alone = one_row or b"DynamicQuantizeLinear" in graph
 
     def run(
         self, tokens: Sequence[list[int]], batch_size: int | None = None, progress: bool = False
     ) -> dict[str, np.ndarray]:
+        lengths = np.array([len(ids) for ids in tokens])
+        batches = []
+        for length in np.unique(lengths):
+            rows = np.flatnonzero(lengths == length)
+            size = 1 if self._alone else batch_size or max(_BATCH_TOKENS // length, 1)
+            batches += np.split(rows, range(size, len(rows), size))
+        ids = [np.array([tokens[row] for row in rows], dtype=np.int64) for rows in batches]
         # The variable may be a list, such as 2,1, whose first number is for the outermost level.
         threads = re.match(r" *([1-9]\d*)", os.environ.get("OMP_NUM_THREADS", ""))
         with ThreadPoolExecutor(int(threads[1]) if threads else None) as pool:
-            rows = pool.map(self._run_row, tokens) if tokens[1:] else map(self._run_row, tokens)
+            found = pool.map(self._run_batch, ids) if ids[1:] else map(self._run_batch, ids)
             if progress:
-                rows = tqdm(rows, desc="predicting", total=len(tokens), leave=False)
-            return dict(zip(OUTPUTS, map(np.vstack, zip(*rows, strict=True)), strict=True))
+                found = tqdm(found, desc="predicting", total=len(ids), leave=False)
+            arrays = zip(OUTPUTS, zip(*found, strict=True), strict=True)
+        back = np.concatenate(batches).argsort()
+        return {name: np.vstack(parts)[back] for name, parts in arrays}
 
     def trial_rows(self) -> list[list[int]]:
         """The made-up inputs whose outputs are saved, and checked at loading."""
@@ -98,9 +110,8 @@ class OnnxModel(TextModel):
             )
         return model
 
-    def _run_row(self, ids: list[int]) -> Any:
-        row = np.array([ids], dtype=np.int64)
-        offered = {INPUT: row, "attention_mask": np.ones_like(row), "token_type_ids": 0 * row}
+    def _run_batch(self, ids: np.ndarray) -> Any:
+        offered = {INPUT: ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         inputs = {name: values for name, values in offered.items() if name in self._inputs}
         if not self._states:
             return self._session.run(OUTPUTS, inputs)
@@ -110,7 +121,7 @@ class OnnxModel(TextModel):
 
 def joined_outputs(model: TextModel, tokens: Sequence[list[int]]) -> np.ndarray:
     """Each row's logits and features, side by side."""
-    return np.hstack(list(model.run(tokens, 1).values()))
+    return np.hstack(list(model.run(tokens).values()))
 
 
 def distance(outputs: ArrayLike, others: ArrayLike) -> float:

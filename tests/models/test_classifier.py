@@ -109,9 +109,7 @@ def test_windows_overlap_and_leave_out_no_word():
     assert outputs.unreadable.tolist() == [False] * 7 + [True]
     pieces = ["w3", *(" ".join(words[start : start + 8]) for start in (0, 6, 12, 18)), ""]
     for row, piece in enumerate(pieces):
-        assert_array_equal(
-            outputs.features[row], model.predict([piece], batch_size=None).features[0]
-        )
+        assert_allclose(outputs.features[row], model.predict([piece]).features[0], atol=1e-5)
 
 
 def test_a_text_of_too_many_windows_stays_truncated(tiny):
@@ -186,18 +184,14 @@ def test_both_matrix_libraries_give_the_same_outputs(tiny, comments, monkeypatch
     assert_allclose(*features, atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("n_words", "shape"), [(0, (16, 4)), (3, (8, 8)), (6, (8, 8)), (7, (5, 12))]
-)
-def test_a_texts_own_length_decides_an_aligned_shape(n_words, shape):
-    """Rounding follows the shape, and on some processors each row's address too."""
-    text, others = "word " * n_words, ["word " * 20] * 3
-    model, shapes = TextClassifier(load_encoder("tiny", texts=others), 2), []
+def test_texts_of_like_length_share_a_batch_and_a_lone_one_is_not_filled():
+    texts = ["word " * n_words for n_words in (20, 1, 19, 2)]
+    model, shapes = TextClassifier(load_encoder("tiny", texts=texts), 2), []
     embeddings = model.encoder.get_input_embeddings()
     embeddings.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape))
-    model.predict([text], batch_size=None)
-    model.predict([*others, text], batch_size=None)
-    assert shapes == [shape, shape, (2, 24), (2, 24)]
+    model.predict(texts, batch_size=2)
+    model.predict_windows(texts[1:2])
+    assert shapes == [(2, 4), (2, 22), (1, 3)]
 
 
 def test_padding_stays_within_the_encoders_positions(tmp_path):
