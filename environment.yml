@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   # The package
-  - chardet>=7
+  - chardet>=7.4.3
   - filelock>=3.12
   - jinja2>=3.1.2
   - joblib>=1.4

@@ -1,10 +1,11 @@
 # @title Install huq_utils, unless it is already here
-def install_huq_utils(version: str, extras: str, repository: str) -> None:
+def install_huq_utils(version: str, extra: str, unused: list[str], repository: str) -> None:
     import importlib.metadata
-    import importlib.util
     import subprocess
     import sys
     from pathlib import Path
+
+    from packaging.requirements import Requirement
 
     def pip_install(*requirements: str) -> None:
         command = [sys.executable, "-m", "pip", "install", "--quiet", *requirements]
@@ -13,16 +14,28 @@ def install_huq_utils(version: str, extras: str, repository: str) -> None:
             raise RuntimeError(f"pip could not install {', '.join(requirements)}:\n{pip.stderr}")
         importlib.invalidate_caches()
 
-    try:
-        installed = importlib.metadata.version("huq-utils")
-    except importlib.metadata.PackageNotFoundError:
-        installed = None
-    if installed == version:
-        # An earlier chapter may have installed it without what training needs.
-        if extras and not all(map(importlib.util.find_spec, ["torch", "transformers"])):
-            needs = [line.partition(";") for line in importlib.metadata.requires("huq-utils") or []]
-            print("Installing PyTorch and transformers for this chapter. It takes a while.")
-            pip_install(*[name for name, _, marker in needs if extras.strip("[]") in marker])
+    def version_of(name: str) -> str | None:
+        try:
+            return importlib.metadata.version(name)
+        except importlib.metadata.PackageNotFoundError:
+            return None
+
+    def install_requirements() -> None:
+        missing, kept = [], []
+        for need in map(Requirement, importlib.metadata.requires("huq-utils") or []):
+            if need.marker and not need.marker.evaluate({"extra": extra}):
+                continue
+            found = version_of(need.name)
+            if found and need.specifier.contains(found, prereleases=True):
+                kept.append(f"{need.name}=={found}")  # so that pip chooses what fits it
+            elif not (found and need.name in unused):
+                missing.append(f"{need.name}{need.specifier}")
+        if missing:
+            print(f"Installing {', '.join(missing)}. It may take a while.")
+            pip_install(*missing, *kept)
+
+    if (installed := version_of("huq-utils")) == version:
+        install_requirements()  # An earlier chapter may have needed less.
         return
     needed = f"This notebook needs huq_utils {version}, and {installed or 'none'} is installed."
     if "huq_utils" in sys.modules:
@@ -40,9 +53,10 @@ def install_huq_utils(version: str, extras: str, repository: str) -> None:
     if installed:
         print(f"{needed} Replacing it.")
     # Given a version beside the address, pip would look for the package on PyPI.
-    pip_install(f"huq-utils{extras} @ {source}")
-    if (received := importlib.metadata.version("huq-utils")) != version:
+    pip_install("--no-deps", f"huq-utils @ {source}")
+    if (received := version_of("huq-utils")) != version:
         raise RuntimeError(
             f"This notebook needs huq_utils {version}, but {source} now has {received}. "
             "Download the notebook again from the book."
         )
+    install_requirements()

@@ -32,6 +32,7 @@ class Page:
     text: dict[str, str] = field(default_factory=dict)
     site_parameters: dict[str, Any] = field(default_factory=dict)
     needs_training: bool = False
+    reads_files: bool = False
     prefers_gpu: bool = False
 
     @property

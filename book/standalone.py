@@ -80,8 +80,11 @@ def _how_to_run(page: Page, repository: Repository | None) -> str:
 
 def _install_cell(page: Page, repository: Repository | None) -> NotebookNode:
     function = Path(__file__).with_name("install_cell.py").read_text(encoding="utf-8")
-    extras = literal("[train]" if page.needs_training else "")
+    extra = literal("train" if page.needs_training else "")
+    # Colab's chardet is too old to tell a file's encoding, and does no harm elsewhere.
+    unused = "[]" if page.reads_files else '["chardet"]'
     url = literal(f"git+{repository.url}@{repository.revision}" if repository else "")
-    call = f"install_huq_utils(version={literal(VERSION)}, extras={extras}, repository={url})"
+    options = f"version={literal(VERSION)}, extra={extra}, unused={unused}, repository={url}"
+    call = f"install_huq_utils({options})"
     source = f"{function}\n\n{call}"
     return new_code_cell(source, id="install", metadata=copy.deepcopy(FOLDED))

@@ -24,7 +24,9 @@ def imports_of(path):
 
 
 def imported_modules(folder):
-    return [name for path in (PACKAGE / folder).rglob("*.py") for name in imports_of(path)]
+    # One chapter trains a network of its own, and no other module imports that one.
+    paths = set((PACKAGE / folder).rglob("*.py")) - {PACKAGE / "chapters/moons.py"}
+    return [name for path in paths for name in imports_of(path)]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -32,6 +34,10 @@ def test_a_folder_imports_only_those_before_it(layer):
     forbidden = [f"huq_utils.{later}" for later in LAYERS[LAYERS.index(layer) + 1 :]]
     forbidden += ["pickle"] if layer == "models" else ["pickle", "torch", "transformers"]
     assert [name for name in imported_modules(layer) if name.startswith(tuple(forbidden))] == []
+
+
+def test_no_module_brings_in_torch_through_the_moons_network():
+    assert [name for name in imported_modules("") if "chapters.moons" in name] == []
 
 
 def test_reading_results_loads_no_torch(smoke_records):

@@ -1,4 +1,4 @@
-"""Classifiers and their training. This is the only folder that needs torch.
+"""Classifiers and their training. Outside the book, only this folder needs torch.
 
 A name's module is imported when the name is first used, so that the word-count models and a
 network that was exported to ONNX need none.
@@ -30,7 +30,6 @@ _MODULES = {
     "model_digest": "encoders",
     "read_head": "finished",
     "save_model": "saving",
-    "train_moons": "moons",
 }
 
 

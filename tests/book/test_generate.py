@@ -55,11 +55,13 @@ def test_a_template_gives_one_notebook_per_entry(project, write, template):
     assert [page.name for page, _ in generate(project)] == ["one", "two"]
     title, install, parameters, solution, _ = read(project, "two").cells
     assert title.source.startswith("# About One\n\n> **To run this on Colab")
-    assert install.source.endswith(f'(version="{VERSION}", extras="[train]", repository="")')
+    assert install.source.endswith(
+        f'"{VERSION}", extra="train", unused=["chardet"], repository="")'
+    )
     assert parameters.source == 'name = "b"  # which one'
     assert (solution.cell_type, solution.source, solution.metadata) == ("code", "", {})
     assert read(project, "two").metadata.accelerator == "GPU"
-    assert read(project).cells[1].source.endswith(' extras="", repository="")')
+    assert read(project).cells[1].source.endswith(' extra="", unused=["chardet"], repository="")')
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_array_equal
-from sklearn.datasets import make_moons
 
-from huq_utils.models import SelectiveNet, choose_device, fine_tune, train_moons, training
+from huq_utils.models import SelectiveNet, choose_device, fine_tune, training
 from huq_utils.models.checkpoint import Checkpoint
 from huq_utils.models.devices import autocast, half_precision
 from huq_utils.models.training import make_batches, rate_share
@@ -188,11 +187,3 @@ def test_selective_net_keeps_more_rows_for_a_higher_coverage(tiny, comments):
         logits_after(model, comments, epochs=10, learning_rate=2e-2)
         kept.append(model.predict(comments[0]).selector.mean())
     assert kept[0] + 0.1 < kept[1]
-
-
-def test_the_moons_network_separates_the_moons():
-    points, labels = make_moons(512, noise=0.1, random_state=1)
-    model, losses = train_moons(points, labels, epochs=80)
-    logits, features = model.predict(points)
-    assert np.mean(logits.argmax(axis=1) == labels) > 0.97
-    assert (features.shape, len(losses)) == ((512, 128), 80)

@@ -1,19 +1,43 @@
-# Stands in for what Colab has preinstalled, with a CPU PyTorch.
-# Colab's published package list has Python 3.13, PyTorch 2.11 and transformers 5.15.
+# What Colab has preinstalled of the packages that a chapter uses or that pip could replace.
+# The versions are those of pip-freeze.txt in googlecolab/backend-info, at commit 003ff57.
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - python=3.13
-  - pytorch-cpu>=2.10,<2.12 # 2.10 where a mirror lacks 2.11
-  # Not from that list: early releases for this Python, since Colab lags behind on these.
-  - numpy=2.1
-  - pandas=2.2
-  - scipy=1.15
-  - scikit-learn=1.6
-  - matplotlib-base=3.10
-  - ipykernel
-  - ipywidgets
+  - pytorch-cpu>=2.10,<2.12 # 2.11 on Colab; 2.10 where a mirror lacks it
   - pip
   - pip:
-      - transformers==5.15.*
+      - chardet==5.2.0
+      - filelock==4.2.4
+      - flatbuffers==25.12.19
+      - huggingface_hub==1.33.0
+      - ipykernel==6.17.1
+      - ipython==7.34.0
+      - ipywidgets==7.7.1
+      - jinja2==3.1.6
+      - joblib==1.6.0
+      - jupyter_client==7.4.9
+      - lazy-loader==0.6
+      - markdown-it-py==4.2.0
+      - matplotlib==3.10.0
+      - ml_dtypes==0.6.0
+      - numpy==2.1.3
+      - openpyxl==3.1.5
+      - packaging==26.3
+      - pandas==2.2.3
+      - pooch==1.9.0
+      - protobuf==6.33.6
+      - pyarrow==23.0.1
+      - pyyaml==6.0.3
+      - safetensors==0.8.0
+      - scikit-learn==1.6.1
+      - scipy==1.16.3
+      - sentencepiece==0.2.2
+      - sqlalchemy==2.1.6
+      - sympy==1.14.0
+      - tokenizers==0.23.3
+      - tqdm==4.67.3
+      - transformers==5.21.0
+      - typer==0.27.3
+      - typing_extensions==4.16.0

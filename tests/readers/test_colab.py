@@ -1,4 +1,4 @@
-"""An imitation of Colab: one notebook in an empty folder, on older preinstalled packages."""
+"""An imitation of Colab: one notebook in an empty folder, on Colab's versions of the packages."""
 
 import json
 import re
@@ -43,7 +43,7 @@ def test_a_notebook_installs_the_package_and_runs_to_its_end(
     outside(tmp_path, preinstalled, "-m", "venv", "--system-site-packages", "--without-pip", layer)
     python = layer / "bin/python"
     before = {package for package, _ in json.loads(outside(tmp_path, python, "-c", LIST).stdout)}
-    assert {"numpy", "pandas", "scikit-learn", "matplotlib", "transformers", "torch"} <= before
+    assert {"numpy", "pandas", "scikit-learn", "chardet", "protobuf", "torch"} <= before
     assert not {"huq-utils", "huq_utils"} & before
     outside(tmp_path, python, "-m", "ipykernel", "install", "--prefix", layer, "--name", "reader")
 
@@ -60,7 +60,7 @@ def test_a_notebook_installs_the_package_and_runs_to_its_end(
     after = json.loads(outside(tmp_path, python, "-c", LIST).stdout)
     added = {package for package, place in after if Path(place).is_relative_to(layer)}
     assert {"huq-utils", "huq_utils"} & added
-    assert not added & before
+    assert added & before == ({"chardet"} if PAGES[name].reads_files else set())
     outputs = [output for cell in ran.cells for output in cell.get("outputs", [])]
     said = [output.get("data", {}).get("text/markdown", "") for output in outputs]
     assert any(said)

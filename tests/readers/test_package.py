@@ -92,8 +92,13 @@ def test_without_and_then_with_each_extra(route, folder, outside, wheel, git_url
     assert set(decisions["decision"]) == {"accept", "review"}
 
     outside(folder, huq, *FIT, "--runtime", "int8", "--out", "quick")
+    outside(folder, huq, "triage", "quick", *TRIAGE, "--force")
+    pinned = pd.read_csv(folder / "decisions.csv")
     outside(folder, sys.executable, "-m", "venv", "--clear", "env")
-    outside(folder, *install, f"huq-utils[onnx] @ {source}")
+    # With no constraints file, pip takes what it would take for a user today.
+    outside(folder, python, "-m", "pip", "install", "--no-compile", f"huq-utils[onnx] @ {source}")
     assert outside(folder, python, "-c", "import torch", check=False).returncode
     outside(folder, huq, "triage", "quick", *TRIAGE, "--force")
-    assert set(pd.read_csv(folder / "decisions.csv")["decision"]) == {"accept", "review"}
+    decisions = pd.read_csv(folder / "decisions.csv")
+    assert set(decisions["decision"]) == {"accept", "review"}
+    assert (decisions["prediction"] == pinned["prediction"]).mean() > 0.99
