@@ -109,9 +109,9 @@ def on_bias() -> list[str]:
         HateXplain, a data set of social media posts. We checked {_NUMBERS[len(network.by_group)]}
         groups, and posts about Jewish people fare worst. BERT wrongly flags
         {network.overall_fpr:.0%} of all harmless posts, but {jewish["fpr"]:.0%} of the harmless
-        posts about Jewish people. The logistic regression has similar rates. The test set has only
-        {jewish["harmless"]:.0f} harmless posts about Jewish people, so the rates for this group are
-        imprecise.
+        posts about Jewish people. The test set has only {jewish["harmless"]:.0f} harmless posts
+        about Jewish people, so the rates for this group are imprecise. The logistic regression has
+        similar rates.
     """
     fairer = """
         The paper uses a metric that rewards both fairness and accuracy. BERT does better on this

@@ -50,7 +50,8 @@ show(
     alt="A grid with a row for each claim, and tiles that say held, inconclusive, did not hold or "
     "not run. The tables below give the same verdicts.",
     caption="""Every claim, with our verdict. We judge the HUQ paper by BERT wherever we ran it. The
-    second column shows whether a finding carries over to a smaller model.""",
+    second column shows whether a finding carries over to a smaller model. SR is the softmax
+    baseline, and MD, DDU and RDE are the *epistemic* scores, which measure unfamiliarity.""",
 )
 if shipped:
     verdicts = {name: one.verdict for name, one in huq["BERT"].items()}
