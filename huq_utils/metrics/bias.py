@@ -24,6 +24,7 @@ from huq_utils.metrics.resampling import resample, rows_or_seeds
 AUCS = ("subgroup_auc", "bpsn_auc", "bnsp_auc")
 GROUP_METRICS = (*AUCS, "negative_aeg", "positive_aeg", "fpr", "fnr")
 _OF_A_GROUP = (*GROUP_METRICS, "pinned_auc")
+_OF_THE_FINAL = ("overall_auc", *(f"mean_{name}" for name in AUCS))
 # Every other metric lies between 0 and 1.
 _RANGES = {"negative_aeg": (-0.5, 0.5), "positive_aeg": (-0.5, 0.5)}
 _RANGES |= {"fped": (0, np.inf), "fned": (0, np.inf)}
@@ -63,6 +64,7 @@ class BiasReport:
     effective_totals: dict[str, float] = field(repr=False)
     _values: dict[str, Resampled] = field(repr=False)
     _confidence: float = field(repr=False)
+    _unseen: dict[str, np.ndarray] = field(repr=False)
 
     def interval(self, metric: str, group: str | None = None) -> Interval:
         """The interval of one group's metric, or of an overall one such as ``"final_score"``.
@@ -79,7 +81,9 @@ class BiasReport:
             raise ValueError(f"there is no metric {metric!r} here, only: {', '.join(known)}")
         values = self._values[name]
         row = ... if group is None else self.by_group.index.get_loc(group)
-        return values[row].interval(self._confidence).within(*_RANGES.get(metric, (0, 1)))
+        lowest, highest = _RANGES.get(metric, (0, 1))
+        unseen = self._unseen[name][:, row] if name in self._unseen else None
+        return values[row].interval(self._confidence, unseen, lowest).within(lowest, highest)
 
     def worst(self, metric: str) -> tuple[str, float]:
         """The identity with the lowest of one AUC, and its value, of those not ``left_out``."""
@@ -174,8 +178,7 @@ def bias_report(
         values["pinned_auc"] = np.einsum("agr,ag->gr", blended, pinned_pairs)
         for name in AUCS:
             values[f"mean_{name}"] = power_mean(values[name][scored])
-        parts = [values["overall_auc"], *(values[f"mean_{name}"] for name in AUCS)]
-        values["final_score"] = np.mean(parts, axis=0)
+        values["final_score"] = np.mean([values[name] for name in _OF_THE_FINAL], axis=0)
         for total, rate, side in [("fped", "fpr", "harmless"), ("fned", "fnr", "toxic")]:
             gaps = np.abs(values[rate] - values[f"overall_{rate}"])[effective[side] >= min_rows]
             values[total] = np.where(np.isnan(gaps).all(axis=0), np.nan, np.nansum(gaps, axis=0))
@@ -192,6 +195,7 @@ def bias_report(
         effective_totals={name: side.sum() for name, side in worth.items()},
         _values=values,
         _confidence=confidence,
+        _unseen=_unseen(toxic, given >= threshold, members, weight) if np.ptp(weight) else {},
         **{name: float(values[name].estimate) for name in overall},
     )
     return report.with_draws(report.draws) if n_resamples else report
@@ -228,6 +232,28 @@ def _pinned_pairs(toxic: np.ndarray, members: np.ndarray, weight: np.ndarray) ->
         inside, outside = n_toxic / sizes, (weight[toxic].sum() - n_toxic) / (weight.sum() - sizes)
         pairs = np.array([x * (1 - y) for y in (inside, outside) for x in (inside, outside)])
         return pairs / pairs.sum(axis=0)
+
+
+def _unseen(
+    toxic: np.ndarray, flagged: np.ndarray, members: np.ndarray, weight: np.ndarray
+) -> dict[str, np.ndarray]:
+    """For each metric, the weight of one more row that lowers it, and of one that raises it.
+
+    It is the largest on its side of the threshold, as a share of its class's total weight.
+    """
+    heaviest = [(weight * side).max() or weight.max() for side in (~flagged, flagged)]
+    inside = np.array([(weight * side) @ members for side in (toxic, ~toxic)])
+    totals = np.array([[weight[toxic].sum()], [weight[~toxic].sum()]])
+    # A toxic row harms an AUC if it is not flagged, and a harmless one if it is.
+    rows = np.array([heaviest, heaviest[::-1]])[..., None]
+    parts = (rows / np.maximum(t, weight.min())[:, None] for t in (inside, totals - inside, totals))
+    (pos, neg), (other_pos, other_neg), (all_pos, all_neg) = parts
+    pairs = {"subgroup_auc": (pos, neg), "bpsn_auc": (other_pos, neg), "bnsp_auc": (pos, other_neg)}
+    pairs |= {"negative_aeg": (neg[::-1], other_neg), "positive_aeg": (pos, other_pos[::-1])}
+    pairs |= dict.fromkeys((*_OF_THE_FINAL, "final_score"), (all_pos[:, 0], all_neg[:, 0]))
+    found = {name: np.maximum(*two) for name, two in (pairs | {"pinned_auc": (pos, neg)}).items()}
+    found |= {"overall_fnr": all_pos[::-1, 0], "overall_fpr": all_neg[::-1, 0]}
+    return found | {"fnr": pos[::-1], "fpr": neg[::-1]}
 
 
 def _usual_min_rows(effective: pd.DataFrame) -> int:

@@ -120,10 +120,10 @@ class Certificate:
             f"{''.join(classes)}.{self._groups_in_the_way()}"
         )
         if self.n_eligible == 0:
-            sides = {("miss",): " as clean", ("false_alarm",): " as toxic"}
+            side = {"miss": " as clean", "false_alarm": " as toxic"}.get("+".join(asked), "")
             return (
-                f"{said} None of them could be accepted{sides.get(tuple(asked), '')} at any "
-                "threshold: all are predicted otherwise, or must go to review."
+                f"{said} None of them could be accepted{side} at any threshold: all are predicted "
+                "otherwise, or must go to review."
             )
         if self.weakest_rows == 0:
             return f"{said} Label more rows of that group, or leave it out."

@@ -91,7 +91,8 @@ def certify_threshold(
         "groups": tuple(names),
     }
     if not len(thresholds):
-        return Certificate(**found | {f"lowest_{name}": 1.0 for name in promises.targets})
+        found |= {f"lowest_{name}": 1.0 for name in promises.targets}
+        return Certificate(**found)
     # Each promise's best is sought where the others are kept. The first test of a risk to pass has
     # been handed nothing, and a class's mistakes are fewest at the narrowest threshold.
     bounds = {}
@@ -105,11 +106,10 @@ def certify_threshold(
         for name in promises.targets:
             level = promises.risk_levels(counts)[best] if name == "risk" else promises.level(name)
             found[f"{name}_bound"] = float(counts.bounds(name, level, best).max())
-        for name, count in {"risk": "wrong", "miss": "missed", "false_alarm": "removed"}.items():
-            if name != "false_alarm" or false_alarm:
-                found[f"n_{count}"] = mistakes = int(counts.mistakes[name][0, best])
-                out_of = int(counts.out_of[name][0, best])
-                found[f"observed_{name}"] = mistakes / out_of if out_of else None
+        fields = {"risk": "n_wrong", "miss": "n_missed", "false_alarm": "n_removed"}
+        for name in {"risk", "miss", *promises.targets}:
+            found[fields[name]], out_of = (int(part[name][0, best]) for part in counts[:2])
+            found[f"observed_{name}"] = found[fields[name]] / out_of if out_of else None
         accepted = int(counts.out_of["risk"][0, best])
         return Certificate(float(thresholds[best]), accepted / n_rows, n_accepted=accepted, **found)
 

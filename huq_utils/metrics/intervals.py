@@ -84,10 +84,22 @@ class Resampled:
         """The mean over seeds."""
         return self.values[..., 0].mean(axis=0)
 
-    def interval(self, confidence: float = 0.95) -> Interval:
-        """Of a single measure. With no resamples, the bounds are NaN."""
-        mean = self.values.mean(axis=0)
-        return _interval(mean[0], mean[1:], (self.values[:, 0],) * self.seeded, confidence)
+    def interval(
+        self, confidence: float = 0.95, unseen: np.ndarray | None = None, lowest: float = 0
+    ) -> Interval:
+        """Of a single measure. With no resamples, the bounds are NaN.
+
+        No resample has a kind of row that the sample missed, so like an exact binomial interval it
+        can allow for one ``unseen`` row at ``lowest`` and one 1 higher, of these relative weights.
+        """
+        mean, by_seed = self.values.mean(axis=0), (self.values[:, 0],) * self.seeded
+        found = _interval(mean[0], mean[1:], by_seed, confidence)
+        if unseen is None:
+            return found
+        added = unseen[:, None] * np.random.default_rng(0).exponential(size=len(mean) - 1)
+        ends = (mean[1:] + added * [[lowest], [lowest + 1]]) / (1 + added)
+        lower, upper = (_interval(mean[0], end, by_seed, confidence) for end in ends)
+        return replace(found, low=lower.low, high=upper.high)
 
     def change_from(self, baseline: "Resampled", *, relative: bool, confidence: float) -> Interval:
         """This measure less another on the same rows and seeds, or ``relative`` to that other."""

@@ -149,12 +149,9 @@ def check_promise(
     require_same_order(accepted=accepted, errors=errors, weights=weights, **marks)
     kept = as_flags(accepted, "accepted")
     rows = Rows.checked(kept, errors, None, **marks)
-    chances, unknown = (
-        np.ones(len(kept)) if weights is None else as_weights(weights),
-        rows.unlabelled,
-    )
+    chances = np.ones(len(kept)) if weights is None else as_weights(weights)
     require_same_rows(accepted=kept, weights=chances)
-    if not (kept & ~unknown).any():
+    if not (kept & ~(unknown := rows.unlabelled)).any():
         raise ValueError(
             "no accepted row has a label, so nothing is known about them. Triage with "
             "`spot_check='auto'`, and label the rows that have a weight."
@@ -166,13 +163,10 @@ def check_promise(
     # Each rate as observed, then with the rows that have no label at their best and at their worst.
     counts, among = {}, rows.classes | {"risk": kept & ~unknown}
     for name, worst in rows.mistakes.items():
-        known, others = among[name], reviewed & (name != "risk")
-        cases = (worst & ~unknown, known), (worst & ~unknown, known | unknown)
-        parts = [
-            (counted & checked, whole & ~counted & checked, whole & others)
-            for counted, whole in [*cases, (worst, known)]
-        ]
-        counts[name] = np.sum(parts, axis=-1)
+        counted = np.array([worst & ~unknown, worst & ~unknown, worst]) & checked
+        whole = np.array([among[name], among[name] | unknown, among[name]])
+        parts = counted, whole & ~counted & checked, whole & reviewed & (name != "risk")
+        counts[name] = np.sum(parts, axis=-1).T
 
     def rate(name: str, growth: float = 1) -> Rate:
         (seen, best, worst), weight = counts[name] * growth, 1 if name == "risk" else ratio
@@ -200,8 +194,8 @@ def check_promise(
         ]
         labels = rounded_up_count(max(needs))
     on_misses = None if toxic is None else rate("miss")
-    facts = int(unknown.sum()), promises, bool(np.ptp(chances))
     on_alarms = rate("false_alarm") if false_alarm else None
+    facts = int(unknown.sum()), promises, bool(np.ptp(chances))
     return PromiseCheck(verdict, rate("risk"), on_misses, more, *facts, on_alarms, labels)
 
 

@@ -57,19 +57,14 @@ def row_counts(n_rows: int, n_resamples: int, seed: int, block: int) -> Iterable
     return (_kept_row_counts if small else _row_counts)(n_rows, n_resamples, seed, block)
 
 
-def _draw_counts(rng: np.random.Generator, size: int, n: int) -> np.ndarray:
-    """How often each of ``n`` things is drawn in each of ``size`` resamples, as n x size."""
-    counts = np.empty((size, n), dtype=np.int16)
-    for resampled in counts:
-        resampled[:] = np.bincount(rng.integers(n, size=n), minlength=n)
-    return np.ascontiguousarray(counts.T)
-
-
 def _row_counts(n_rows: int, n_resamples: int, seed: int, block: int) -> Iterator[np.ndarray]:
     rng = np.random.default_rng(seed).spawn(2)[0]
     yield np.ones((n_rows, 1), dtype=np.int16)
     for start in range(0, n_resamples, block):
-        yield _draw_counts(rng, min(block, n_resamples - start), n_rows)
+        counts = np.empty((min(block, n_resamples - start), n_rows), dtype=np.int16)
+        for resampled in counts:
+            resampled[:] = np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows)
+        yield np.ascontiguousarray(counts.T)
 
 
 @lru_cache(maxsize=10)

@@ -150,8 +150,8 @@ class ShiftCheck:
             low, high = (new, old)[::way]
             ahead = np.arange(1, len(low) + 1) / len(low), _ranks(high, low)[1] / len(high)
             at = np.argmax(ahead[0] - ahead[1])
-            shares = (float(ahead[1][at]), float(ahead[0][at]))[::way]
-            gaps.append(ScoreGap(name, float(low[at]), *shares, allowed, self._n_rows))
+            now, before = (float(shares[at]) for shares in ahead[::way])
+            gaps.append(ScoreGap(name, float(low[at]), before, now, allowed, self._n_rows))
         widest = max(gaps, key=lambda found: found.gap)
         if widest.differs:
             return widest

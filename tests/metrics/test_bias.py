@@ -5,10 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy.special import expit
 
 from huq_utils import bias_report, counterfactual_gap, pinned_auc, review_by_group
 from huq_utils.metrics import paired_difference, power_mean
+from huq_utils.metrics.bias import GROUP_METRICS
 from huq_utils.metrics.counterfactual import counterfactual_interval
+from huq_utils.metrics.gaps import group_gaps
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -155,8 +158,44 @@ def test_weighted_intervals_cover_the_truth_of_an_enriched_sample():
         sample = toxic[drawn], scores[drawn], groups[drawn]
         found = figures(*sample, weights=weights[drawn], n_resamples=200)
         covered.append([i.low <= true <= i.high for i, true in zip(found, truth, strict=True)])
-    assert np.mean(covered, axis=0).min() >= 0.88
-    assert np.mean(covered) >= 0.92
+    assert np.mean(covered, axis=0).min() >= 0.9
+    assert np.mean(covered) >= 0.94
+
+
+@pytest.mark.parametrize(("light", "apart"), [("flagged", 2.3), ("flagged", 3.3), ("unsure", 2.8)])
+def test_intervals_cover_the_truth_and_a_fair_system_is_not_marked_with_weights_of_1_and_50(
+    light, apart
+):
+    def rows(n, rng):
+        toxic = rng.random(n) < 0.1
+        scores = expit(rng.normal(apart * toxic - 1.8)).round(2)
+        return toxic, scores, pd.DataFrame(rng.random((n, 2)) < [0.4, 0.1])
+
+    def figures(report):
+        overall = ["overall_auc", "overall_fpr", "overall_fnr", "final_score", "bnsp_auc"]
+        by_group = [report.interval(name, group) for name in GROUP_METRICS for group in (0, 1)]
+        return [*map(report.interval, overall), *by_group]
+
+    rng, covered, marked = np.random.default_rng(0), [], 0
+    truth = [one.estimate for one in figures(bias_report(*rows(500_000, rng)))]
+    for _ in range(100):
+        toxic, scores, groups = rows(15_000, rng)
+        weights = np.where(scores >= 0.5 if light == "flagged" else abs(scores - 0.5) < 0.12, 1, 50)
+        drawn = rng.random(len(weights)) < 1 / weights
+        sample = toxic[drawn], scores[drawn], groups[drawn]
+        report = bias_report(*sample, weights=weights[drawn], n_resamples=200)
+        covered.append([i.low <= t <= i.high for i, t in zip(figures(report), truth, strict=True)])
+        marked += group_gaps(report)["clear"].any()
+    # The lowest of so many figures falls some way under 95% by chance.
+    overall, by_group = np.split(np.mean(covered, axis=0), [5])
+    assert min(*overall, *by_group.reshape(-1, 2).mean(axis=1)) >= 0.9
+    assert np.mean(covered) >= 0.95
+    assert marked <= 5
+
+
+def test_equal_weights_leave_the_intervals_as_they_are():
+    plain, same = (bias_report(*comments(), weights=w, n_resamples=50) for w in (None, [2] * 600))
+    assert_frame_equal(plain.by_group, same.by_group)
 
 
 def test_an_auc_of_zero_makes_the_power_mean_zero():
