@@ -61,7 +61,7 @@ def upload_records(folder: str) -> None:
     path = Path(folder)
     if not folder or "google.colab" not in sys.modules:
         return
-    if path.is_file() or any(path.glob("*.parquet")):
+    if path.is_file() or any(path.rglob("*.parquet")):
         return
     from google.colab import files
 

@@ -20,7 +20,6 @@ from huq_utils.experiments.methods import (
     results_table,
     tuned_huq,
 )
-from huq_utils.experiments.profiles import Settings
 from huq_utils.experiments.published import published_for
 from huq_utils.experiments.record import Record, RecordError, list_runs, load_records
 from huq_utils.experiments.result_cache import cached
@@ -50,12 +49,15 @@ class Experiment(tuple[Record, ...]):
     def __init__(self, records: Sequence[Record]) -> None:
         if not self:
             raise RecordError("an experiment needs at least one record")
-        for record in self[1:]:
-            if _setup(record) != _setup(self[0]):
-                raise RecordError(
-                    f"{self[0].run.name} and {record.run.name} have different settings or data, "
-                    "so they cannot be averaged as seeds"
-                )
+        setups = [_setup(record) for record in self]
+        usual = max(setups, key=setups.count)
+        if odd := [
+            f"{record.run.name} has {name}={value!r}, not {usual[name]!r}"
+            for record, setup in zip(self, setups, strict=True)
+            for name, value in setup.items()
+            if value != usual[name]
+        ]:
+            raise RecordError(f"records with different settings cannot be pooled: {'; '.join(odd)}")
         self._scores: dict[tuple[str, str], np.ndarray] = {}
 
     def __repr__(self) -> str:
@@ -250,9 +252,9 @@ class _Summary(pd.DataFrame):
         return _Summary
 
 
-def _setup(record: Record) -> tuple[Settings, str]:
+def _setup(record: Record) -> dict[str, Any]:
     """What the seeds of an experiment share. Probes are only scored, and change no other row."""
-    return replace(record.run.settings, bias_probes=False), _checksum(record)
+    return vars(record.run.settings) | {"bias_probes": False, "data checksum": _checksum(record)}
 
 
 def _checksum(record: Record) -> str:

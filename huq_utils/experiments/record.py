@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -203,14 +203,24 @@ def list_runs(directory: Path | str | None = None) -> dict[Run, Path]:
     if not source.exists():
         raise RecordError(f"there are no records at {source}: no such file or folder")
     found: dict[str, tuple[Run, Path]] = {}
-    # Names that start with a dot are the copies' metadata that macOS leaves beside files.
-    for path in sorted(source.glob("[!.]*.parquet")) if source.is_dir() else [source]:
+    for path in sorted(_record_files(source)) if source.is_dir() else [source]:
         with _opened(path) as (_, run, _):
             pass
         if run.name in found:
             raise RecordError(f"{found[run.name][1]} and {path} both hold {run.name}; keep one")
         found[run.name] = run, path
     return dict(sorted(found.values(), key=lambda f: (f[0].dataset, f[0].profile, f[0].seed)))
+
+
+def _record_files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*.parquet"):
+        parts = path.relative_to(folder).parts
+        # Hidden names include the metadata that macOS leaves beside copies.
+        if parts[0] != "opinions" and not any(part.startswith(".") for part in parts):
+            with suppress(OSError, pa.ArrowException):  # `_opened` names a damaged file.
+                if parts[1:] and _METADATA_KEY not in (pq.read_schema(path).metadata or {}):
+                    continue  # A subfolder may hold data too.
+            yield path
 
 
 def load_records(
@@ -220,7 +230,7 @@ def load_records(
     profile: str | None = None,
     required: bool = True,
 ) -> list[Record]:
-    """The records in a folder, by data set, profile and seed. One file may be named instead.
+    """The records in a folder and its subfolders, or in one file, by data set, profile and seed.
 
     None means the records that ship with the package. Raises ``RecordError`` if a file is no
     record, if two hold the same run, or if ``required`` and none matches; the message says what is

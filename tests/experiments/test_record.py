@@ -76,6 +76,17 @@ def test_a_renamed_record_is_found_but_not_counted_twice(path):
         load_records(path.parent)
 
 
+def test_records_in_subfolders_are_found_among_other_files(path, smoke_records):
+    for name in ("ann/week 1", ".old"):
+        (path.parent / name).mkdir(parents=True)
+        shutil.copy(smoke_records / "sample.smoke.seed1.parquet", path.parent / name / "a.parquet")
+    pd.DataFrame({"text": ["a"]}).to_parquet(path.parent / "ann/data.parquet")
+    assert [record.run.seed for record in load_records(path.parent)] == [0, 1]
+    (path.parent / "ann/cut.parquet").write_bytes(path.read_bytes()[:100])
+    with pytest.raises(RecordError, match=r"cut\.parquet cannot be read"):
+        load_records(path.parent)
+
+
 def test_a_missing_record_is_told_what_there_is(path):
     with pytest.raises(RecordError, match=r"no record of sst5 .* It has: sample \(smoke\)"):
         load_records(path.parent, dataset="sst5")

@@ -92,9 +92,9 @@ def test_firmly_rejected_rows_keep_their_order(toxigen):
 
 def test_records_with_other_settings_are_not_averaged(toxigen):
     first, second = toxigen
-    longer = replace(second.run, settings=replace(second.run.settings, epochs=9))
-    with pytest.raises(RecordError, match="different settings"):
-        Experiment([first, replace(second, run=longer)])
+    longer = replace(first.run, seed=7, settings=replace(first.run.settings, epochs=9))
+    with pytest.raises(RecordError, match=r"pooled: \S+seed7 has epochs=9, not \d+$"):
+        Experiment([replace(first, run=longer), first, second])
 
 
 def test_unknown_names_list_the_known_ones(toxigen):
