@@ -63,7 +63,7 @@ def build(
     """
     chapters = generate(root, only)
     if records is not None:
-        if not any(records.glob("*.parquet")):
+        if not any(records.rglob("*.parquet")):
             raise BuildError(f"{records} is not a folder with run records (*.parquet)")
         chapters = [(_reading(records, page, chapter), chapter) for page, chapter in chapters]
     preview = [name if _is_prose(root, name) else f"notebooks/{name}" for name in only]
@@ -74,7 +74,7 @@ def build(
     with FileLock(out / "build.lock"):  # Two builds into one folder take turns.
         executed = _execute_all(chapters, root, out, jobs)
         prepare_stage(root, stage, repository=repository, preview=list(dict.fromkeys(preview)))
-        wheel = None if preview else build_wheel(root, stage / STATIC).name
+        wheel = None if preview else build_wheel(root, stage / STATIC)
         webpages = [
             (page, webpage(chapter, ran, page, repository=repository, wheel=wheel))
             for (page, chapter), ran in zip(chapters, executed, strict=True)

@@ -1,6 +1,7 @@
 """The form of a chapter that the site shows: outputs in place, and links to run it."""
 
 import copy
+from pathlib import Path
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
@@ -8,7 +9,7 @@ from nbformat.v4 import new_markdown_cell
 from book.execute import code_cells
 from book.folding import merge_hidden
 from book.parameters import literal, parameters_cell, read_values, tagged, write_values
-from book.project import PAPERS, Page, Repository
+from book.project import Page, Repository
 
 COLAB = "https://colab.research.google.com"
 SOLUTION_PROMPTS = {"code_prompt_show": "Show solution", "code_prompt_hide": "Hide solution"}
@@ -20,7 +21,7 @@ def webpage(
     page: Page,
     *,
     repository: Repository | None,
-    wheel: str | None,
+    wheel: Path | None,
 ) -> NotebookNode:
     """The chapter's present prose around the outputs of its execution."""
     notebook = copy.deepcopy(chapter)
@@ -35,8 +36,7 @@ def webpage(
     _show_site_parameters(notebook, page)
     notebook.cells = merge_hidden(notebook.cells)
     title, _, rest = notebook.cells[0].source.partition("\n")
-    opening = _run_links(page, repository, wheel) + _how_to_run(repository)
-    notebook.cells[0].source = f"{title}\n\n{opening}\n\n{rest}"
+    notebook.cells[0].source = f"{title}\n\n{_run_links(page, repository, wheel)}\n\n{rest}"
     return notebook
 
 
@@ -57,29 +57,14 @@ def _show_site_parameters(notebook: NotebookNode, page: Page) -> None:
         notebook.cells.insert(notebook.cells.index(cell) + 1, note)
 
 
-def _how_to_run(repository: Repository | None) -> str:
-    steps = (
-        "open it there and choose <i>Runtime &gt; Run all</i>"
-        if repository
-        else "download the two files above. Open the notebook in Colab, and choose "
-        "<i>Runtime &gt; Run all</i>. The notebook will ask you to upload the package"
-    )
-    reading = PAPERS | {
-        name: f"../book/reference/{name}.html" for name in ("glossary", "bibliography")
-    }
-    links = ", ".join(f'<a href="{url}">{name}</a>' for name, url in reading.items())
-    return (
-        '<p class="run-note">To <a href="../book/running.html#on-colab">run this chapter on '
-        f"Colab</a>, {steps}. Useful links: {links}.</p>"
-    )
-
-
-def _run_links(page: Page, repository: Repository | None, wheel: str | None) -> str:
-    links = []
+def _run_links(page: Page, repository: Repository | None, wheel: Path | None) -> str:
+    files = f'<a href="../_sources/{page.path}" download>the notebook</a>'
+    if wheel:
+        files += f' and <a href="../_static/{wheel.name}" download>the package</a>'
+        files += f" (a wheel of {wheel.stat().st_size / 1e6:.0f}&nbsp;MB)"
+    colab = ""
     if repository:
         url = f"{COLAB}/github/{repository.slug}/blob/{repository.branch}/{page.path}"
-        links.append(f'<a href="{url}">Open in Colab</a>')
-    links.append(f'<a href="../_sources/{page.path}" download>Download the notebook</a>')
-    if wheel:
-        links.append(f'<a href="../_static/{wheel}" download>Download the package (wheel)</a>')
-    return f'<div class="run-links">{" ".join(links)}</div>'
+        colab = f'<a href="{url}">open it in Colab</a>, or '
+    how = '<a href="../book/running.html#on-colab">run this chapter</a>'
+    return f'<p class="run-links">To {how}, {colab}download {files}.</p>'

@@ -1,5 +1,6 @@
 // An equation or a table that is wider than the page must not look as if it were whole.
 const SMALLEST_SCALE = 0.7;
+const PROSE_WORDS = 7;
 const STARTS_AS_NUMBER = /^\s*[[(]?[-−+]?\d/;
 
 // The first column stays in view only if each other column still fits beside it. A number whose
@@ -39,7 +40,18 @@ function watchWidth(box, what) {
   box.addEventListener("scroll", update);
 }
 
+// A table whose last column is prose is stacked on a phone, where its middle columns need names.
+function markDefinitions(table) {
+  const words = (cell) => cell.textContent.trim().split(/\s+/).length;
+  if (![...table.querySelectorAll("td:last-child")].some((cell) => words(cell) >= PROSE_WORDS)) return;
+  table.classList.add("definitions");
+  for (const text of table.querySelectorAll("td:not(:first-child, :last-child) > p")) {
+    text.dataset.column = table.tHead.rows[0].cells[text.parentNode.cellIndex].textContent.trim();
+  }
+}
+
 document.addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll(".bd-article table:has(thead):not(.cell_output *)").forEach(markDefinitions);
   const tables = ".bd-article :is(.pst-scrollable-table-container, .text_html:has(table))";
   for (const box of document.querySelectorAll(tables)) {
     watchWidth(box, "table");

@@ -44,9 +44,9 @@ def huq_sliders(
     """Display HUQ's regions and risk-coverage curve under sliders for α, β and γ.
 
     Takes two scores and an error flag per row, and ranks the rows among themselves. The sliders
-    start at ``alpha``, ``beta`` and ``gamma``, and need no kernel. The share ``review`` that HUQ
-    trusts least is marked. ``names`` letters a few rows, and ``bases`` names the two scores.
-    A sentence is added to the caption, which says that ties can make that share smaller.
+    start at ``alpha``, ``beta`` and ``gamma``, where a button puts them back, and need no kernel.
+    The share ``review`` that HUQ trusts least is marked, and a sentence added to the caption says
+    that ties can make it smaller. ``names`` letters a few rows, and ``bases`` names the two scores.
     """
     start = alpha, beta, gamma
     e, a = as_numbers(epistemic, "epistemic"), as_numbers(aleatoric, "aleatoric")

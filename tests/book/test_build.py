@@ -58,13 +58,12 @@ def test_the_site_and_its_rebuild(project, write, small_book, capsys, monkeypatc
     assert "Twice is <strong>14</strong>" in page
     assert 'href="../book/guide.html"' in page
     assert re.search(r'See <a [^>]*href="#what-does-to-x">.*?<strong>table', page)
-    for target in ("running.html#on-colab", "glossary.html", "bibliography.html", "acl-long.652/"):
-        assert f'{target}"' in page
+    assert 'running.html#on-colab"' in page
     assert re.search(r"<details.*Show solution.*777.*</details>", page, re.DOTALL)
     assert "size = 7\nrate = 0.5" in text
     assert "size = 7 in place of 1000." in text
     assert "loads MathJax from" in text
-    for absent in ("size = 1000", "# Parameters", "install_huq", "warning\n", "Open in Colab"):
+    for absent in ("size = 1000", "# Parameters", "install_huq", "warning\n", "it in Colab"):
         assert absent not in text
     assert "thebe.js" not in page
     assert "executablebooks/jupyter-book" not in page
@@ -76,9 +75,12 @@ def test_the_site_and_its_rebuild(project, write, small_book, capsys, monkeypatc
         assert "huq_utils/__init__.py" in archive.namelist()
 
     write("notebooks/src/one.py", CHAPTER.replace("Read", "Study"))
-    write("book/guide.md", "# Guide\n\nSee [a missing page](missing.md).")
-    with pytest.raises(BuildError, match=r"guide\.md.*missing"):
+    dead = "[a](missing.md) [b](../notebooks/one.ipynb#gone) [c](guide.md#lost) [d](#nowhere)"
+    write("book/guide.md", f"# Guide\n\n{dead}")
+    with pytest.raises(BuildError) as failure:
         build(project, project / "_build")
+    for target in ("missing", "gone", "lost", "nowhere"):
+        assert re.search(rf"guide\.md.*{target}", str(failure.value))
     assert (html / "index.html").exists()
 
     monkeypatch.setenv("GITHUB_REPOSITORY", "o/r")

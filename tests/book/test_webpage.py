@@ -3,7 +3,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from book.folding import merge_hidden
 from book.links import read_anchors, resolve_links
+from book.project import Page
 from book.solutions import wordless_solutions
+from book.webpage import webpage
 from huq_utils.chapters.notebook import link
 
 
@@ -70,3 +72,12 @@ def test_a_solution_needs_words_beside_its_tables_and_figures():
     ]
     faults = wordless_solutions(new_notebook(cells=cells))
     assert [fault[:10] for fault in faults] == ["solution 2", "solution 3"]
+
+
+def test_the_line_under_the_title_gives_the_wheels_size(tmp_path):
+    wheel = tmp_path / "a.whl"
+    wheel.write_bytes(bytes(2_900_000))
+    chapter = new_notebook(cells=[new_markdown_cell("# Title\nText")])
+    shown = webpage(chapter, chapter, Page("one", "one.py"), repository=None, wheel=wheel)
+    _, note, _ = shown.cells[0].source.split("\n\n")
+    assert 'a.whl" download>the package</a> (a wheel of 3&nbsp;MB)' in note

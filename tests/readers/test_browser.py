@@ -63,6 +63,7 @@ MISLEADING = """() => [...document.querySelectorAll(
     }).map(box => box.textContent.slice(0, 80))"""
 # Words in a table that lie on two lines. In prose, a word may break at a hyphen or a slash.
 BROKEN_WORDS = r"""() => [...document.querySelectorAll('article table')].flatMap(table => {
+    if (table.matches('.definitions')) return [];  // Stacked, it is running text.
     const walker = document.createTreeWalker(table, NodeFilter.SHOW_TEXT), broken = [];
     for (let node; node = walker.nextNode(); ) {
         if (node.parentElement.closest('mjx-container')) continue;
@@ -225,6 +226,17 @@ def test_a_scrolled_table_shows_no_number_without_its_sign(tab, name):
     assert tab.evaluate(BROKEN_WORDS) == []
 
 
+def test_an_option_and_its_meaning_are_seen_together_on_a_phone(tab):
+    tab.set_viewport_size(PHONE)
+    tab.goto("book/reference/runs.html")
+    row = tab.locator("tr", has_text="--out FOLDER")
+    for cell in row.locator("td").all():
+        box = cell.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= PHONE["width"]
+    label = row.locator("p").nth(1).evaluate("p => getComputedStyle(p, '::before').content")
+    assert "default" in label
+
+
 def test_a_figure_can_be_enlarged_on_a_phone(tab):
     tab.goto("notebooks/bias_metrics.html")
     tab.set_viewport_size(PHONE)
@@ -277,8 +289,21 @@ def test_search(tab):
     tab.goto(f"{PAGES[0]}.html")
     tab.locator(".search-button-field:visible").first.click()
     tab.keyboard.type("Mahalanobis\n")
-    found = tab.locator("#search-results a[href*='aleatoric_epistemic.html']")
-    expect(found.first).to_be_visible(timeout=30_000)
+    expect(tab.locator(".search-summary")).to_contain_text("Search finished", timeout=30_000)
+    chapters = tab.locator("#search-results li:has(a[href*='notebooks/'])")
+    expect(chapters.first.locator("a")).to_have_attribute("href", re.compile("aleatoric_epistemic"))
+    expect(chapters.first.locator(".context")).to_contain_text("Mahalanobis distance")
+
+
+def test_equally_good_results_come_in_the_books_order(tab):
+    tab.goto("search.html?q=use_book_style")
+    expect(tab.locator(".search-summary")).to_contain_text("Search finished", timeout=30_000)
+    links = tab.locator("#search-results a[href*='notebooks/']").all()
+    found = [
+        PAGES.index(link.get_attribute("href").split(".html")[0].lstrip("./")) for link in links
+    ]
+    assert len(found) > 1
+    assert found == sorted(found)
 
 
 @pytest.mark.parametrize("command", ["fit", "triage", "audit"])
@@ -290,14 +315,15 @@ def test_a_search_for_a_command_finds_its_page_first(tab, command):
     )
 
 
-def test_excerpts_show_no_hidden_code(tab):
-    tab.goto("search.html?q=use_book_style")  # Every chapter calls it, in a hidden cell.
+@pytest.mark.parametrize("name", ["use_book_style", "assert_allclose"], ids=["hidden", "visible"])
+def test_excerpts_show_no_code(tab, name):
+    tab.goto(f"search.html?q={name}")
     expect(tab.locator(".search-summary")).to_contain_text("Search finished", timeout=30_000)
     chapters = tab.locator("#search-results li:has(a[href*='notebooks/'])")
     expect(chapters.locator(".context")).to_have_count(chapters.count())
     excerpts = chapters.locator(".context").all_inner_texts()
     assert excerpts
-    assert [text for text in excerpts if re.search("use_book_style|Show code|Download", text)] == []
+    assert [text for text in excerpts if re.search(f"{name}|Show code|download the", text)] == []
 
 
 def test_each_of_huqs_sliders_moves_the_regions_or_the_curve(tab):
@@ -311,6 +337,17 @@ def test_each_of_huqs_sliders_moves_the_regions_or_the_curve(tab):
             drawn.append(figure.locator(part).evaluate("node => node.outerHTML"))
         assert drawn[0] != drawn[1]
     expect(figure.locator("output")).to_have_text(["1", "0.5", "1"])
+
+
+def test_reset_returns_the_sliders_and_the_figure_to_their_start(tab):
+    tab.goto("notebooks/huq_step_by_step.html")
+    figure = tab.locator(".huq-sliders").first
+    start = figure.inner_html()
+    for control in figure.locator("input").all():
+        control.press("End")
+    assert figure.inner_html() != start
+    figure.get_by_role("button", name="Reset").click()
+    assert figure.inner_html() == start
 
 
 def test_the_sliders_readout_counts_the_rows_that_are_marked(tab):
