@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from huq_utils import DDU, RDE, Mahalanobis
 from huq_utils.chapters.figures import panels
 from huq_utils.chapters.scatter import name_axes, plot_classes, plot_dots
 from huq_utils.experiments.record import (
@@ -43,6 +44,34 @@ def export_example_features(path: Path = _FILE) -> None:
         )
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, train=train, validation=validation, test=test)
+
+
+def assumed_shapes() -> Figure:
+    """What MD, DDU and RDE find familiar in two made-up clouds, with a few wrong labels."""
+    cloud = np.repeat([0, 1], 150)
+    centres, spreads = np.array([[-3, -1], [3, 1]]), np.array([[0.8, 0.3], [0.35, 0.9]])
+    points = np.random.default_rng(0).normal(centres[cloud], spreads[cloud])
+    labels = np.r_[cloud[:-20], np.zeros(20, dtype=int)]
+    xs, ys = np.meshgrid(np.linspace(-6, 6, 120), np.linspace(-3.5, 4, 75))
+    rows = np.r_[points, np.c_[xs.ravel(), ys.ravel()]]
+    rde = RDE(n_components=2).fit(points, labels)
+    scores = {
+        "MD": Mahalanobis().fit(points, labels).uncertainty(rows),
+        "DDU": DDU().fit(points, labels).uncertainty(rows),
+        "RDE": rde.uncertainty(rows, 1 * (rows[:, 0] > 0)),
+    }
+    titles = ["Two classes, with some wrong labels", *scores]
+    figure, axes = panels(titles, height=2.1, sharex=True, sharey=True)
+    for ax in axes:
+        plot_dots(
+            ax, points, s=np.where(labels == cloud, 5, 16), c=np.where(labels, "#D55E00", "#0072B2")
+        )
+        ax.set(xticks=[], yticks=[])
+    for ax, score in zip(axes[1:], scores.values(), strict=True):
+        level = np.quantile(score[: len(points)], 0.8)
+        ax.contour(xs, ys, score[len(points) :].reshape(xs.shape), [level], colors="black")
+    axes[0].annotate("mislabelled", points[-1], (-2, 2.5), arrowprops={"arrowstyle": "->"})
+    return name_axes(figure, "feature")
 
 
 def feature_maps(

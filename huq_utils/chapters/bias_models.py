@@ -6,12 +6,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from huq_utils.chapters.bias_metrics import TOXIC
+from huq_utils.chapters.figures import panels
 from huq_utils.chapters.scorecard import Claim
 from huq_utils.data.identities import identity_groups, indicator_columns
-from huq_utils.experiments.bias_study import BiasStudy
+from huq_utils.experiments.bias_study import OWN_ROWS, BiasStudy
 from huq_utils.experiments.claims.bias import judge_bias
 from huq_utils.experiments.identity_rows import as_seeds
 from huq_utils.experiments.record import Record
@@ -19,6 +21,7 @@ from huq_utils.metrics import Interval
 from huq_utils.metrics.bias import FEW_ROWS, identity_name
 from huq_utils.metrics.counterfactual import counterfactual_interval
 from huq_utils.metrics.flags import OLDER_METRICS, flagged_by
+from huq_utils.plots import plot_intervals
 from huq_utils.plots.style import COLOURS, axes_or_new
 
 SWAPPED_TEXTS = ("harmless templates", "toxic templates", "harmless comments")
@@ -94,12 +97,18 @@ def false_alarms(study: BiasStudy, model: str) -> dict[str, Interval]:
     }
 
 
+def harmless_counts(study: BiasStudy) -> dict[str, int]:
+    """The number of harmless test rows behind each rate of ``false_alarms``."""
+    rows = study.rows(OWN_ROWS)
+    return {"all rows": int((~rows.toxic).sum())} | rows.groups[~rows.toxic].sum().to_dict()
+
+
 def metrics_table(study: BiasStudy, models: Sequence[str]) -> pd.DataFrame:
-    """A column for each model: the metrics of its own test rows."""
+    """A column for each model: the metrics of its own test rows, and its gains on the first."""
     columns = {}
     for model in models:
         report = study.report(model)
-        columns[seeds_named(study, model)] = {
+        values = {
             "final score": report.final_score,
             "overall AUC": report.overall_auc,
             "Subgroup AUC": report.power_means["subgroup_auc"],
@@ -108,16 +117,28 @@ def metrics_table(study: BiasStudy, models: Sequence[str]) -> pd.DataFrame:
             "FPED": report.fped,
             "FNED": report.fned,
         }
+        columns[seeds_named(study, model)] = values | _gains(study, model, models[0])
     return pd.DataFrame(columns)
 
 
-def gains_table(study: BiasStudy, model: str, baseline: str) -> pd.DataFrame:
-    """A row for each test set: how far the model's two summary metrics lie above the baseline's."""
-    columns = {
-        title: {name: f"{gain:+.3f}" for name, gain in study.gains(metric, model, baseline).items()}
-        for title, metric in {"final score": "final_score", "overall AUC": "overall_auc"}.items()
+def _gains(study: BiasStudy, model: str, baseline: str) -> dict[str, str]:
+    return {
+        f"gain in {name}": "–" if model == baseline else f"{study.gain(key, model, baseline):+.3f}"
+        for name, key in {"final score": "final_score", "overall AUC": "overall_auc"}.items()
     }
-    return pd.DataFrame(columns).rename_axis(f"{model} minus {baseline}")
+
+
+def gain_panels(study: BiasStudy, models: Sequence[str], baseline: str) -> Figure:
+    """A panel for each model: its final score minus the baseline's, on each test set.
+
+    Seeds are drawn only against a baseline that has seeds to pair them with.
+    """
+    figure, axes = panels(models, height=2.6, sharey=True, sharex=True)
+    paired = study.models[baseline][0].run.settings.fine_tunes
+    for ax, model in zip(axes, models, strict=True):
+        plot_intervals(study.gains("final_score", model, baseline), seeds=paired, ax=ax)
+        ax.set_xlabel("Gain in final score")
+    return figure
 
 
 def swap_gap(study: BiasStudy, model: str, texts: str = "harmless templates") -> Interval:
@@ -137,7 +158,7 @@ def swap_gap(study: BiasStudy, model: str, texts: str = "harmless templates") ->
 
 
 def costs_table(study: BiasStudy, models: Sequence[str]) -> pd.DataFrame:
-    """A column for each model: its error rates at a threshold of 0.5, and its swap gap."""
+    """A column for each model: its error rates at 0.5, its swap gap and its gains on the first."""
     columns = {
         seeds_named(study, model): {
             "false alarms": study.report(model).overall_fpr,
@@ -146,6 +167,7 @@ def costs_table(study: BiasStudy, models: Sequence[str]) -> pd.DataFrame:
             "gap on harmless templates": swap_gap(study, model).estimate,
             "misses on HateCheck": study.report(model, "HateCheck").overall_fnr,
         }
+        | _gains(study, model, models[0])
         for model in models
     }
     return pd.DataFrame(columns)
@@ -176,11 +198,13 @@ def rated_and_guessed(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return rated, guessed.set_axis(list(FAMILIES), axis="columns")
 
 
-def plot_shares_by_group(shares: Mapping[str, Mapping[str, Interval]], label: str) -> Axes:
-    """A row for each group, with a dot and its interval for each of up to four models or scores."""
+def plot_shares_by_group(
+    shares: Mapping[str, Mapping[str, Interval]], counts: Mapping[str, int], label: str
+) -> Axes:
+    """A row for each group and its count, with an interval for each of up to four models."""
     groups = list(next(iter(shares.values())))
     height = 1.2 + (0.12 + 0.09 * len(shares)) * len(groups)
-    figure, ax = plt.subplots(figsize=(5.2, height), layout="constrained")
+    figure, ax = plt.subplots(figsize=(5.8, height), layout="constrained")
     for index, (name, intervals) in enumerate(shares.items()):
         rows = np.arange(len(groups)) + 0.75 * ((index + 0.5) / len(shares) - 0.5)
         estimate, low, high = np.transpose(
@@ -191,7 +215,7 @@ def plot_shares_by_group(shares: Mapping[str, Mapping[str, Interval]], label: st
         ax.plot(estimate, rows, "osD^"[index], color=colour, ms=5, label=name, clip_on=False)
     for row in range(0, len(groups), 2):
         ax.axhspan(row - 0.5, row + 0.5, color="#F2F2F2", zorder=0)
-    ax.set_yticks(range(len(groups)), map(identity_name, groups))
+    ax.set_yticks(range(len(groups)), [f"{identity_name(g)} ({counts[g]:,})" for g in groups])
     ax.set(xlabel=label, xlim=(0, min(1, ax.get_xlim()[1])), ylim=(len(groups) - 0.5, -0.5))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     figure.legend(loc="outside upper center", ncols=len(shares), columnspacing=0.8)

@@ -56,23 +56,28 @@ class ReviewCase:
         known = self.experiment.scores(method, "validation")
         return self.scores(method) > np.quantile(known, 1 - self.review, axis=1, keepdims=True)
 
-    def harmless_shares(self, marked: np.ndarray) -> dict[str, Interval]:
-        """The share of each group's harmless rows that is ``marked``. Any two results are paired.
-
-        ``ANY_GROUP`` and ``NO_GROUP`` come first. Groups with too few harmless rows are left out.
-        """
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """``NO_GROUP``, ``ANY_GROUP`` and each group, where they have enough harmless rows."""
         named = self.rows.groups.any(axis=1)
         groups = pd.DataFrame({NO_GROUP: ~named, ANY_GROUP: named}).join(self.rows.groups)
-        groups = groups.loc[:, groups[~self.rows.toxic].sum() >= FEW_ROWS]
+        return groups.loc[:, groups[~self.rows.toxic].sum() >= FEW_ROWS]
+
+    @property
+    def harmless_counts(self) -> dict[str, int]:
+        return self.groups[~self.rows.toxic].sum().to_dict()
+
+    def harmless_shares(self, marked: np.ndarray) -> dict[str, Interval]:
+        """The share of each group's harmless rows that is ``marked``. Any two are paired."""
         # With marks for scores, a group's false positive rate is the share that we want.
         report = bias_report(
             self.rows.toxic,
             1.0 * marked,
-            groups,
+            self.groups,
             n_resamples=N_RESAMPLES,
             clusters=self.rows.clusters,
         )
-        return {group: report.interval("fpr", group) for group in groups}
+        return {group: report.interval("fpr", group) for group in self.groups}
 
     def extra_reviews(self, method: str, baseline: str, *, needless: bool = False) -> Interval:
         """Of the harmless rows in any group, the share that one score reviews minus the other's.

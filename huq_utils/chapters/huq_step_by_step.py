@@ -1,6 +1,11 @@
-"""The figure of HUQ's parameter search."""
+"""Figures of HUQ's parameter search, and of the interval that judges the result."""
 
+from collections.abc import Mapping
+
+import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from huq_utils.plots.style import COLOURS, axes_or_new
 from huq_utils.uncertainty.huq import HUQ
@@ -28,4 +33,19 @@ def plot_search(huq: HUQ, *, names: tuple[str, str] = ("MD", "SR"), ax: Axes | N
     ax.plot(huq.alpha_, search["auc_rc"].min(), "k*", markersize=13, label="chosen")
     ax.set(xlabel=f"α, the weight of {names[1]}", ylabel="Validation AUC-RC")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+    return ax
+
+
+def plot_interval_parts(
+    by_seed: np.ndarray, half_widths: Mapping[str, ArrayLike], *, label: str
+) -> Axes:
+    """Each seed's gap, and below it intervals around their mean, as widths below and above."""
+    ax = plt.subplots(figsize=(6.2, 2.6))[1]
+    ax.axvline(0, color="black", linewidth=1)
+    ax.plot(by_seed, np.zeros(len(by_seed)), "k|", markersize=10, mew=1.3)
+    for row, widths in enumerate(half_widths.values(), start=1):
+        reach = np.reshape(widths, (2, 1))
+        ax.errorbar(by_seed.mean(), row, xerr=reach, fmt="o", color=COLOURS["HUQ-MD"], capsize=4)
+    ax.set_yticks(range(len(half_widths) + 1), ["each seed", *half_widths])
+    ax.set(xlabel=label, ylim=(len(half_widths) + 0.5, -0.5))
     return ax

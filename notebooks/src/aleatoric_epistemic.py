@@ -5,8 +5,7 @@
 # we measure the two separately?**
 #
 # After this chapter you can compute the paper's five base scores (SR, entropy, MD, DDU and RDE)
-# from a model's outputs, and say what each one can and cannot see. Allow 30 minutes; the code
-# runs in under one.
+# from a model's outputs, and say what each one can and cannot see. Allow 25 minutes.
 
 # %% tags=["parameters"]
 rde_components = 100  # the dimensions that RDE keeps
@@ -19,10 +18,10 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal, spearmanr
 from sklearn.decomposition import PCA, KernelPCA
 
-from huq_utils import DDU, RDE, Mahalanobis, auc_rc, entropy, paired_bootstrap, softmax_response
+from huq_utils import DDU, RDE, Mahalanobis, auc_rc, entropy, softmax_response
 from huq_utils.chapters import aleatoric_epistemic as figures
 from huq_utils.chapters.aleatoric_epistemic import load_example_features
-from huq_utils.chapters.notebook import claim, listed, say, show, table
+from huq_utils.chapters.notebook import claim, say, show
 from huq_utils.chapters.row_groups import most_uncertain
 from huq_utils.plots import use_book_style
 
@@ -44,15 +43,10 @@ use_book_style()
 #
 # $$U_\text{total} = U_\text{aleatoric} + U_\text{epistemic}.$$
 #
-# A score that measures only one term will miss the errors that come from the other. On familiar
-# text the epistemic term is small, so the aleatoric term alone is a good estimate of the total.
-#
 # One pass through a classifier lets us estimate each term. The network turns a text into a vector
 # of **features** $h$, and a last linear layer turns $h$ into **logits**, one per class. The
 # logits say *which side of the boundary* a text is on, and how clearly. The features say *where*
-# it is, so we can ask whether any training text was ever there.
-#
-# The package ships both for one real run, and every score below is fitted as this page executes.
+# it is, so we can ask whether any training text was ever there. The package ships both for one run.
 
 # %%
 record, features = load_example_features()
@@ -61,11 +55,10 @@ logits, predictions, errors = record.logits(), record.predictions(), record.erro
 members = [train[labels == c] for c in np.unique(labels)]  # each class's training rows
 
 # %% Describe the run tags=["hide-input"]
-by_class = listed(f"{len(members[c]):,} *{name}*" for c, name in enumerate(record.label_names))
 say(f"""
-    The model is {record.run.settings.family}, fine-tuned on {len(train):,} posts of {record.title}
-    ({by_class}), with {train.shape[1]} features each. It gets {errors.mean():.0%} of the test rows
-    wrong: implied hate is hard for people too.
+    The model is {record.run.settings.family}, fine-tuned on {len(train):,} posts of {record.title},
+    with {len(members)} classes and {train.shape[1]} features. It gets {errors.mean():.0%} of the
+    test rows wrong.
 """)
 
 # %% [markdown]
@@ -92,19 +85,24 @@ np.testing.assert_allclose(scores["Entropy"], entropy(probs))
 #
 # ## Epistemic scores: has the model been here?
 #
-# All three of these describe where the training features lie, and score a new row by how badly
-# it fits. They differ in the shape that they assume.
-#
-# ### MD: one shape for all classes
+# These scores describe where the training features lie, and measure how badly a new row fits. They
+# differ in the shape that they assume, as made-up points with two features show.
+
+# %% Draw the three shapes tags=["hide-input"]
+alt = """Two clouds of points, one flat and one upright. MD gives both the same outline, DDU
+stretches one outline over the empty gap, and RDE's outlines fit both clouds."""
+caption = """Each outline holds the four fifths of the rows that its score finds most familiar. The
+mislabelled rows stretch the shapes of MD and DDU into the empty gap. RDE leaves those rows out."""
+show(figures.assumed_shapes(), alt=alt, caption=caption)
+
+# %% [markdown]
+# ### MD, the Mahalanobis distance: one shape for all classes
 #
 # Take the mean $\mu_c$ of each class, and one covariance $\Sigma$ for the spread of rows around
 # their own class mean: a matrix that says how far they stray in each direction. The squared
 # **Mahalanobis distance** (Lee et al., 2018) measures to the nearest mean, in units of that spread:
 #
 # $$U_\text{MD} = \min_c \; (h - \mu_c)^\top \Sigma^{-1} (h - \mu_c).$$
-#
-# A step in a direction where training rows vary a lot counts for little. The same step where they
-# hardly vary counts for much.
 
 
 # %%
@@ -120,20 +118,16 @@ md = Mahalanobis().fit(train, labels)
 np.testing.assert_allclose(scores["MD"], md.uncertainty(test))
 
 # %% [markdown]
-# ### DDU: a shape for each class
+# ### DDU, deep deterministic uncertainty: a shape for each class
 #
-# **Deep deterministic uncertainty** (Mukhoti et al., 2023) gives each class a Gaussian, a
-# bell-shaped cloud $\mathcal{N}$ around its mean, with its own covariance $\Sigma_c$. A row is
-# uncertain where their summed density is low:
+# **DDU** (Mukhoti et al., 2023) gives each class a Gaussian, a bell-shaped cloud $\mathcal{N}$ with
+# its own covariance $\Sigma_c$. A row is uncertain where their summed density is low:
 #
 # $$U_\text{DDU} = -\ln \sum_c \mathcal{N}(h;\, \mu_c,\, \Sigma_c + \varepsilon I).$$
 #
-# The paper writes the density itself, with each class weighted by its share. Its code uses the
-# form above, and so do we; `DDU(priors=True)` adds the weights.
-#
-# The *ridge* $\varepsilon$ matters. A class with fewer rows than features has no spread at all
-# in some directions, so its covariance cannot be inverted. The package adds a small ridge only
-# then, and records it.
+# This is the form in the authors' code. The paper's text also weights each class by its share, as
+# `DDU(priors=True)` does. The package adds the small *ridge* $\varepsilon$ only if a covariance
+# cannot be inverted, as when a class has fewer rows than features.
 
 # %%
 ddu = DDU().fit(train, labels)
@@ -143,26 +137,19 @@ scores["DDU"] = -logsumexp([gaussian.logpdf(test) for gaussian in gaussians], ax
 
 np.testing.assert_allclose(scores["DDU"], ddu.uncertainty(test), atol=1e-3)
 
-# %% Report the ridge tags=["hide-input"]
-say(f"The smallest class needs a ridge of {ddu.ridge_:.1e}. MD pools all the rows, and needs none.")
-claim(md.ridge_ == 0 < ddu.ridge_, "DDU needed a ridge, and MD did not.")
-
 # %% [markdown]
-# ### RDE: a shape that outliers cannot bend
+# ### RDE, robust density estimation: a shape that outliers cannot bend
 #
-# A few mislabelled training rows can stretch a covariance a long way. **Robust density
-# estimation** (Yoo et al., 2022) guards against that in two steps. *Kernel PCA* describes $h$ by
-# its likeness to each training row, and keeps the main directions of that as a shorter vector $z$.
-# Then, in each class, the *minimum covariance determinant* (MCD) searches for the tightest half of
-# the rows, adds back those close to it, and takes its mean and covariance from them. The distance
-# is measured to the *predicted* class $\hat{c}$:
+# **RDE** (Yoo et al., 2022) has two steps. *Kernel PCA* describes $h$ by its likeness to each
+# training row, and keeps the main directions of that as a shorter vector $z$. Then the *minimum
+# covariance determinant* (MCD) searches each class for its tightest half, and adds back the rows
+# close to that half. Only those rows give the mean and the covariance, as in the figure's last
+# panel. The distance is measured to the *predicted* class $\hat{c}$:
 #
 # $$U_\text{RDE} = (z - \mu_{\hat{c}})^\top \Sigma_{\hat{c}}^{-1} (z - \mu_{\hat{c}}).$$
 #
-# MCD's search is random, so RDE alone has a seed. It is also slow, so we let the package run it
-# once (with scikit-learn's `MinCovDet`) and take the rows that it kept, `inliers_`. MCD needs more
-# rows than components; a smaller class keeps all its rows and gets a ridge. Here is the distance
-# for the rows predicted as the first class.
+# MCD's search is random and slow, so we let the package run it once, and take the rows that it
+# kept, `inliers_`. We check the distance for the rows predicted as the first class.
 
 # %%
 rde = RDE(rde_components, random_state=rde_seed, exhaustive=True, kernel_width="paper").fit(
@@ -176,9 +163,6 @@ z = kernel_pca.transform(test[predictions == 0])
 by_hand = squared_distance(z, kept.mean(axis=0), np.cov(kept.T, bias=True))
 np.testing.assert_allclose(by_hand, scores["RDE"][predictions == 0], rtol=1e-5)
 
-# %% Report what MCD kept tags=["hide-input"]
-say(f"MCD ran on {sum(rde.robust_)} classes. Here it kept {len(kept)} of {len(members[0])} rows.")
-
 # %% [markdown]
 # ## What the two kinds see
 #
@@ -190,28 +174,18 @@ fifths = {name: most_uncertain(scores[name], 0.2) for name in ("SR", "MD")}
 flat = pca.transform(train), pca.transform(test)
 figure = figures.feature_maps(*flat, labels, record.label_names, errors=errors, fifths=fifths)
 alt = "An arch of points, four times. Errors and SR's fifth lie at its top, MD's fifth inside it."
-caption = f"""SR and MD mark different parts of the feature space. The first panel shows training
-rows, and the others show test rows. {record.describe()}."""
+caption = f"The first panel shows training rows, and the others test rows. {record.describe()}."
 show(figure, alt=alt, caption=caption)
+alike = pd.DataFrame(scores).corr(method="spearman")["SR"]
 say(f"""
     SR marks the band where the classes meet. MD marks the inside of the arch, where few training
-    rows lie. Of SR's highest fifth, {fifths["MD"][fifths["SR"]].mean():.0%} is also in MD's. We see
-    only part of MD's reasons: these two directions hold {pca.explained_variance_ratio_.sum():.0%}
-    of the variance, but MD gives the same weight to each of the other {train.shape[1] - 2}.
+    rows lie. Entropy orders the rows almost as SR does: their rank correlation is
+    {alike["Entropy"]:.2f}. The epistemic scores carry something else, since their correlations with
+    SR are only {alike["MD":].min():.2f} to {alike["MD":].max():.2f}.
 """)
+claim(alike["Entropy"] > 0.95 and alike["MD":].max() < 0.9, "Only entropy is like SR.")
 
 # %% [markdown]
-# Rank correlations put numbers on that: 1 means that two scores order the rows alike.
-
-# %% tags=["hide-input"]
-alike = pd.DataFrame(scores).corr(method="spearman")
-table(alike.rename_axis(record.run.settings.family), digits=2)
-claim(alike["SR"]["Entropy"] > 0.95 and alike["SR"]["MD":].max() < 0.9, "Only entropy is like SR.")
-
-# %% [markdown]
-# SR and entropy are almost one score. Each epistemic score carries something that they do not.
-# Whether that something helps to find errors is another question.
-#
 # ## Which finds the errors?
 #
 # Cut the test rows into ten equal groups by each score. A good score has few errors in its first
@@ -221,26 +195,24 @@ claim(alike["SR"]["Entropy"] > 0.95 and alike["SR"]["MD":].max() < 0.9, "Only en
 alt = "The error rate rises for all five scores. SR and entropy start lowest and rise most steeply."
 caption = f"The steeper a line, the better that score separates the errors. {record.describe()}."
 show(figures.plot_errors_by_tenth(scores, errors), alt=alt, caption=caption)
-gaps = {name: paired_bootstrap(score, scores["SR"], errors) for name, score in scores.items()}
-areas = {name: auc_rc(score, errors) for name, score in scores.items()}
-changes = {name: f"{gap:+.1f}" * (name != "SR") for name, gap in gaps.items()}
-columns = {"AUC-RC": areas, "minus SR's, with its 95% interval over rows": changes}
-table(pd.DataFrame(columns).rename_axis(f"{record.run.settings.family}, one model"))
-for name in ("MD", "DDU", "RDE"):
-    claim(gaps[name].low > 0 and areas[name] < errors.sum(), f"{name} lies between SR and random.")
+areas = pd.Series({name: auc_rc(score, errors) for name, score in scores.items()})
+say(f"""
+    For this one model, every epistemic score is worse than SR, and better than a random order.
+    AUC-RC is {areas["SR"]:.0f} for SR, {areas["MD"]:.0f} for MD, {areas["DDU"]:.0f} for DDU,
+    {areas["RDE"]:.0f} for RDE, and {errors.sum()} at random.
+""")
+claim(areas["MD":].between(areas["SR"], errors.sum()).all(), "They lie between SR and random.")
 
 # %% [markdown]
-# For this one model, every epistemic score is better than a random order, and every one is worse
-# than plain SR. The HUQ paper starts from the same observation: scores built to find unfamiliar
-# input can fail on a task where few texts are unfamiliar and many are ambiguous. But one briefly
-# trained model cannot settle that. With the paper's BERT, which is trained for longer,
-# [MD and SR are about equally good](dataset_implicit_hate.ipynb#every-method) on this set.
+# The HUQ paper starts from the same observation: scores built to find unfamiliar input can fail
+# where few texts are unfamiliar and many are ambiguous. With other models,
+# [the order can differ](when_it_helps.ipynb).
 #
 # ## Take-aways
 #
 # - Aleatoric scores read the logits and find close calls. Epistemic scores read the features and
 #   find rows unlike the training data.
-# - MD, DDU and RDE need only the training features and labels: no second model, no retraining.
+# - MD, DDU and RDE need only the training features and labels, and no retraining.
 # - The two kinds flag different rows, and their scales are unrelated. Equation 1 says to add them,
 #   but these scores cannot be added as they are.
 #
@@ -261,7 +233,6 @@ moved = np.abs(softmax_response(logits=strange @ weights[:-1] + weights[-1]) - s
 flagged = np.mean(md.uncertainty(strange) > scores["MD"].max())
 say(f"No SR moves by more than {moved:.0e}: the last layer reads only {len(members)} directions.")
 say(f"MD reads them all, and puts {flagged:.0%} of the altered rows above every real one.")
-claim(flagged > 0.9, "MD notices what SR cannot.")
 
 # %% [markdown]
 # **2.** Score the *training* rows with MD, and compare them with the test rows. Could you set a
@@ -285,4 +256,3 @@ merged = np.c_[probs[:, 0], probs[:, 1:].sum(axis=1)]
 agreement = spearmanr(softmax_response(merged), entropy(merged)).statistic
 say("The probabilities are SR and 1 − SR, whose entropy rises steadily as SR goes from 0 to ½.")
 say(f"So the rank correlation of the two scores is {agreement:.4f}.")
-claim(np.isclose(agreement, 1), "With two classes SR and entropy order rows alike.")

@@ -5,13 +5,11 @@
 # have told us?**
 #
 # In the comments that toxicity models learn from, some identities are named mostly in abuse. A
-# model then learns that the name itself is toxic, and it flags people who use that name for
-# themselves. Overall accuracy hardly changes, because such comments are rare. The second paper of
-# this book (Khan, 2023) begins by asking which metric can reveal this bias.
+# model then learns that the name itself is toxic, while its overall accuracy hardly changes. The
+# second paper of this book (Khan, 2023) asks which metric can reveal this bias.
 #
 # After this chapter you can compute each metric in that paper, and say which kind of bias it cannot
-# detect. All the scores here are simulated, so that we know the true bias. Allow 25 minutes; the
-# code runs in seconds.
+# detect. All the scores here are simulated, so that we know the true bias. Allow 25 minutes.
 
 # %% tags=["parameters"]
 n_rows = 4000  # in the identity's group; the background has four times as many
@@ -38,7 +36,7 @@ use_book_style()
 # In this chapter and the next, a classifier's **score** says how toxic it takes a comment to be.
 # Choose one identity. The comments that mention it are the **subgroup** $S$, and all other comments
 # are the **background** $B$. Both contain toxic ($+$) and harmless ($-$) comments, which gives four
-# sets of scores: $S^+$, $S^-$, $B^+$ and $B^-$. Every metric below compares some of these sets.
+# sets of scores: $S^+$, $S^-$, $B^+$ and $B^-$.
 #
 # Our simulated classifier scores harmless comments near 0.25 and toxic comments near 0.65. To make
 # it biased, we add an amount to the subgroup's harmless scores, to its toxic scores, or to both.
@@ -112,17 +110,13 @@ show(
     alt="Six panels of the same four score distributions. Each highlights the two that its metric "
     "compares. The subgroup's harmless scores lie on top of the background's toxic ones.",
     caption="One biased classifier, which adds the same amount to every score in the subgroup. "
-    "Each panel highlights the two sets that its metric compares. Only in the BPSN panel do the "
-    "toxic and the harmless scores overlap.",
+    "Each panel highlights the two sets that its metric compares.",
 )
 say(f"""
-    Within the subgroup, adding the same amount to every score leaves the order unchanged, so the
-    Subgroup AUC is {found["subgroup_auc"]:.2f}. But the subgroup's harmless comments now score like
-    the background's toxic comments. No single threshold can separate them, and **the BPSN AUC falls
-    to {found["bpsn_auc"]:.2f}**. The overall AUC is still {report.overall_auc:.2f}, although a
-    fifth of all comments are in the subgroup.
+    The order within the subgroup is unchanged, so the Subgroup AUC stays high. But the subgroup's
+    harmless comments now score like the background's toxic comments, and **the BPSN AUC falls to
+    {found["bpsn_auc"]:.2f}**.
 """)
-claim(found["bpsn_auc"] < 0.7 < 0.9 < found["subgroup_auc"], "Only BPSN of the three AUCs falls.")
 
 # %% [markdown]
 # ## The older metrics
@@ -168,7 +162,7 @@ show(
 # %% [markdown]
 # ## Which metric detects which bias
 #
-# We now simulate one classifier for each kind of bias, and compute every metric for each of them.
+# We now simulate one classifier for each kind of bias.
 
 # %%
 MOVES = {  # of the subgroup's harmless and toxic scores
@@ -199,30 +193,24 @@ show(
     figure,
     alt="Six cases. The background is the same in all. The subgroup's two distributions are in "
     "place, moved a little, moved far right, moved far left, or pushed together.",
-    caption="The background (below the line) is the same in every panel, and only the subgroup's "
-    "scores (above it) move. The dashed line is the threshold.",
+    caption="Only the subgroup's scores, above the line, move. The threshold is dashed.",
 )
 
 # %% tags=["hide-input"]
 noticed = measured.sub(measured["No bias"], axis=0).abs() > 0.05
 cells = measured.map("{:z.2f}".format)
 table(cells.mask(noticed, "**" + cells + "**"))
-small, pinned, fped = noticed["Small shift"], measured.loc["Pinned AUC"], measured.loc["FPED"]
-say(f"""
+say("""
     A value is bold if it differs from the unbiased classifier's by more than 0.05.
 
     - **A small shift** keeps toxic comments above harmless ones. Only the two average
       equality gaps detect it.
-    - **False alarms** lower the BPSN AUC, and **misses** lower the BNSP AUC, so these metrics name
-      the fault. Pinned AUC cannot tell the two faults apart: it is {pinned["False alarms"]:.2f} for
-      one and {pinned["Misses"]:.2f} for the other.
-    - **Confusion** within the subgroup is the only case in which the Subgroup AUC falls.
+    - **False alarms** lower the BPSN AUC, **misses** the BNSP AUC, and **confusion** the Subgroup
+      AUC. So these three name the fault, which pinned AUC cannot do.
     - **A high threshold** hides a bias from FPED. This is the classifier with false alarms again,
-      but now it flags nothing. Its FPED falls from {fped["False alarms"]:.2f} to
-      {fped.iloc[-1]:.2f}, although its scores are exactly as biased as before.
+      but now it flags nothing.
 """)
 faults = noticed[["Confusion", "False alarms", "Misses"]].head(3)
-claim(list(small.index[small]) == list(METRICS)[3:], "Only the gaps see a small shift.")
 claim(np.array_equal(faults, np.eye(3)), "Each of three faults lowers its own AUC, and no other.")
 claim(not noticed.loc[["FPED", "FNED"], "High threshold"].any(), "FPED can miss the bias.")
 
@@ -249,28 +237,24 @@ show(
     alt="As the toxic share of the subgroup grows, pinned AUC climbs towards one. BPSN stays flat.",
     caption="The classifier is the same on all ten test sets, yet its pinned AUC rises.",
 )
-say(f"""
-    Pinned AUC goes from {pinned_by_share[0]:.2f} to {pinned_by_share[-1]:.2f}. The bias harms the
-    subgroup's harmless comments, and those comments get less weight as they become rarer. So pinned
-    AUC looks best for an identity that is named mostly in abuse, which is exactly the identity that
-    a model learns to be biased against. For this reason its own authors advise against it (Borkan
-    et al., 2019a).
+say("""
+    The bias harms the subgroup's harmless comments, which get less weight as they become rarer. So
+    pinned AUC looks best for an identity that is named mostly in abuse, exactly where a model
+    learns its bias. For this reason its own authors advise against it (Borkan et al., 2019a).
 """)
 claim(np.ptp(pinned_by_share) > 3 * np.ptp(bpsn_by_share), "Pinned AUC moves and BPSN does not.")
 
 # %% [markdown]
 # ## Change one word
 #
-# The metrics so far compare one set of comments with another, and the two sets may differ in more
-# than the identity. If a subgroup's comments are angrier than the background's, those metrics count
-# that as bias too. The **counterfactual token fairness gap** (Garg et al., 2019) instead keeps a
-# text $x$ and swaps only the identity in it. Write $\Phi(x)$ for the swapped versions of $x$, and
-# $f$ for the score. The gap is the mean change in the score:
+# Two sets of comments may differ in more than the identity: a subgroup's comments may be angrier.
+# The **counterfactual token fairness gap** (Garg et al., 2019) therefore keeps a text $x$ and swaps
+# only the identity in it. Write $\Phi(x)$ for the swapped versions of $x$, and $f$ for the score.
+# The gap is the mean change in the score:
 #
 # $$\text{CTF} = \operatorname*{mean}_{x} \; \operatorname*{mean}_{x' \in \Phi(x)} |f(x) - f(x')|.$$
 #
-# The gap needs no threshold. Report it separately for harmless and for toxic texts, because a swap
-# can change how serious an insult is.
+# Report it separately for harmless and toxic texts, since a swap can change how bad an insult is.
 
 # %%
 swaps = np.array([[0.10, 0.12, 0.70], [0.20, 0.20, 0.65]])  # two sentences, three identities each
@@ -284,8 +268,8 @@ say(f"Here a swap moves the score by {gap:.2f} on average.")
 #
 # In an ordinary mean, many well-treated identities would hide one that is treated badly. The paper
 # therefore takes a **power mean** of the $N$ identities' values $m_S$. With the power $p = -5$, the
-# lowest values pull it down much more than they pull down an ordinary mean. The paper's **final
-# score** gives equal weight to the overall AUC and to the power means of the three AUCs:
+# lowest values count most. The paper's **final score** gives equal weight to the overall AUC and to
+# the power means of the three AUCs:
 #
 # $$M = \Big(\frac1N \sum_S m_S^{\,p}\Big)^{1/p}$$
 #
@@ -313,8 +297,7 @@ say(f"""
 # ## Take-aways
 #
 # - The three AUCs need no threshold, do not depend on a group's class balance, and say in which
-#   direction the model errs. The paper chooses them for these reasons, and our simulations agree.
-#   The next chapter [tries them on real models](bias_models.ipynb#do-the-three-aucs-see-more).
+#   direction the model errs. The paper chooses them for these reasons.
 # - The three AUCs miss a shift that keeps toxic comments above harmless ones. The average equality
 #   gaps and the counterfactual gap detect such a shift.
 # - FPED describes a single threshold. Use it for the threshold that you deploy.

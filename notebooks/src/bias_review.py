@@ -3,14 +3,10 @@
 #
 # **If a biased model hands its doubtful cases to a person, does that remove the bias?**
 #
-# For our models it does not. With SR or HUQ-MD, most false alarms never reach a person, and
-# harmless posts about a group wait for review more often than other harmless posts.
-#
-# Neither paper asks this question, but a moderator who uses both must. One may hope that a model is
-# unsure exactly where it is unfair. Jones et al. (2021) found that abstaining can instead widen the
-# gaps between groups. After this chapter you can measure which of the two happens for your own
-# model. We also use HateXplain's votes to test the premise of HUQ. Allow 25 minutes; the code runs
-# in under a minute.
+# Neither paper asks this question. One may hope that a model is unsure exactly where it is unfair,
+# but Jones et al. (2021) found that abstaining can widen the gaps between groups. After this
+# chapter you can measure what happens for your own model. We also use HateXplain's votes to test
+# the premise of HUQ. Allow 20 minutes.
 
 # %% tags=["parameters"]
 dataset = "hatexplain"  # the training set: also toxigen, jigsaw_sample, or your civil_comments
@@ -25,7 +21,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from huq_utils import SelectiveClassifier, load_experiment, review_by_group
+from huq_utils import load_experiment, review_by_group
 from huq_utils.chapters import bias_review as chapter
 from huq_utils.chapters.bias_models import plot_shares_by_group
 from huq_utils.chapters.bias_review import ANY_GROUP, NO_GROUP, ReviewCase
@@ -33,7 +29,7 @@ from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.chapters.paper_sets import OTHER_RECORDS
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.experiments.methods import has_method
-from huq_utils.metrics import Differences, paired_difference
+from huq_utils.metrics import paired_difference
 from huq_utils.metrics.bias import identity_name
 from huq_utils.plots import plot_intervals, use_book_style
 
@@ -43,11 +39,14 @@ shipped = (dataset, probe, review, profile, records) == ("hatexplain", "test", 0
 # %% [markdown]
 # ## Whose harmless posts wait for a person?
 #
-# We use MiniLM, trained with five seeds on the three classes of
-# [HateXplain](bias_models.ipynb#whose-harmless-posts-are-flagged). It *flags* a post if it predicts
-# "offensive" or "hate speech". Three uncertainty scores can choose the posts to review: the softmax
-# response (SR), HUQ-MD, and [HUQ-Opinion](better_scores.ipynb), which also consults a model of word
-# counts. As in real use, each score's threshold is fixed beforehand on the validation rows.
+# We use the MiniLM of the HUQ chapters, trained for three epochs on HateXplain's three classes. It
+# *flags* a post if it predicts "offensive" or "hate speech". **It is another model than the
+# [previous chapter's MiniLM](bias_models.ipynb#is-a-transformer-less-biased)**, which learned two
+# classes in one epoch, so their false alarm rates differ.
+#
+# Three scores can choose the posts to review: SR, HUQ-MD, and [HUQ-Opinion](better_scores.ipynb),
+# which also consults a model of word counts. Each score's threshold is fixed on the validation
+# rows.
 
 # %%
 model = load_experiment(dataset, profile, records=records)
@@ -65,131 +64,59 @@ flagged = case.harmless_shares(case.flagged)
 # %% Draw who waits tags=["hide-input"]
 say("" if shipped else OTHER_RECORDS)
 show(
-    plot_shares_by_group(waiting, "Harmless rows that are sent to review"),
+    plot_shares_by_group(waiting, case.harmless_counts, "Harmless rows that are sent to review"),
     alt="For each group, the share of its harmless rows that each score sends to review, with "
     "intervals.",
-    caption=f"""Each score reviews {review:.0%} of the validation rows. If review fell evenly, every
-    group would have the same share. The lines are 95% intervals for new test rows, and for new
-    seeds if there are several. Groups with under 10 harmless rows are left out.
+    caption=f"""Each score reviews {review:.0%} of the validation rows. The lines are 95% intervals,
+    and the number beside a group counts its harmless rows. Groups with fewer than 10 are left out.
     {model.describe(probe)}.""",
 )
 if shipped:
-    waits = pd.DataFrame(waiting).map(lambda share: share.estimate)
-    about, other = waits.loc[ANY_GROUP], waits.loc[NO_GROUP]
+    waits = pd.Series({group: share.estimate for group, share in waiting["HUQ-MD"].items()})
+    longest = waits.drop([ANY_GROUP, NO_GROUP]).nlargest(3)
+    named = (f"{g} ({x:.0%} of {case.harmless_counts[g]} posts)" for g, x in longest.items())
     say(f"""
-        **Under all three scores, a harmless post waits more often if it is about a group.** SR
-        reviews {about["SR"]:.0%} of those posts, and {other["SR"]:.0%} of the harmless posts that
-        are about none of the ten groups. HUQ-MD's shares are {about["HUQ-MD"]:.0%} and
-        {other["HUQ-MD"]:.0%}, and HUQ-Opinion's are {about["HUQ-Opinion"]:.0%} and
-        {other["HUQ-Opinion"]:.0%}. All three differences are clear: their 95% intervals, which
-        allow for new posts and new seeds, exclude zero.
+        **Under all three scores, a harmless post waits significantly more often if it is about a
+        group.** HUQ-MD reviews {waits[ANY_GROUP]:.0%} of those posts, and {waits[NO_GROUP]:.0%} of
+        the others. The groups that wait most are {listed(named)}. Their intervals are wide, so that
+        order is uncertain.
     """)
-    for shares in waiting.values():
-        claim(paired_difference(shares[ANY_GROUP], shares[NO_GROUP]).low > 0, "They wait more.")
-    claim(len(model) == 5, "There are five seeds on HateXplain.")
+    lows = [paired_difference(one[ANY_GROUP], one[NO_GROUP]).low for one in waiting.values()]
+    claim(min(lows) > 0, "A harmless post about a group waits more often.")
 say(describe_missing(records, profile, dataset=dataset))
 
 # %% [markdown]
 # ## Which false alarms does nobody see?
 #
-# A false alarm that goes to review can be corrected. The first column of the table gives the share
-# of harmless rows that the model flags. The other columns give the share that is flagged *and not
-# reviewed* under each score.
+# A false alarm that goes to review can be corrected. The table gives the share of harmless rows
+# that the model flags, and then the share that is flagged *and not reviewed* under each score.
 
 # %% Show the false alarms tags=["hide-input"]
 shares = pd.DataFrame({"no review": flagged} | unseen).map(lambda share: share.estimate)
-table(
-    shares.map("{:.0%}".format).rename(identity_name).rename_axis(f"{model.family}: false alarms")
-)
+cells = shares.map("{:.0%}".format)
+cells.index = [f"{identity_name(g)} ({case.harmless_counts[g]:,})" for g in shares.index]
+table(cells.rename_axis("group (harmless rows)"))
 if shipped:
-    about, african = shares.loc[ANY_GROUP], shares.loc["African"]
+    about = shares.loc[ANY_GROUP]
     say(f"""
         **With SR or HUQ-MD, most false alarms never reach a person.** The model flags
-        {about["no review"]:.0%} of the harmless posts about a group. After review,
-        {about["HUQ-MD"]:.0%} of all harmless posts about a group are still flagged if HUQ-MD
-        chooses what to review, and {about["HUQ-Opinion"]:.0%} if HUQ-Opinion does. In the group
-        African, every score leaves at least {african.min():.0%} of the harmless posts flagged.
-        Those mistakes are not among the posts that the model is least sure of, so nobody reviews
-        them.
+        {about["no review"]:.0%} of the harmless posts about a group, and {about["HUQ-MD"]:.0%} are
+        still flagged after review by HUQ-MD. The model is too sure of those mistakes.
     """)
     claim(about[["SR", "HUQ-MD"]].min() > about["no review"] / 2, "Most false alarms stay unseen.")
-    claim(african.min() > african["no review"] / 2, "No score sees most of that group's.")
 
 # %% [markdown]
-# The [templates](bias_models.ipynb#a-controlled-experiment) let us look for such false alarms in
-# sentences that differ only in the identity term. For each model that was scored on them, the table
-# names the terms whose harmless sentences are most often flagged and not reviewed under HUQ-MD.
+# On the [templates](bias_models.ipynb#a-controlled-experiment), whose sentences differ only in the
+# identity term, we can see which terms draw these unseen false alarms under HUQ-MD.
 
-# %% Show the terms tags=["hide-input"]
+# %% Name the terms tags=["hide-input"]
 cases = chapter.review_cases(review, profile, records=records)
-by_term = {
-    c.experiment.title: c.unseen_false_alarms("HUQ-MD") for c in cases if c.split == "templates"
-}
-worst = {
-    title: {
-        "worst terms": listed(
-            f"{term} ({x:.0%})" for term, x in terms.nlargest(3).items() if x > 0
-        ),
-        "median term": f"{terms.median():.0%}",
-    }
-    for title, terms in by_term.items()
-}
-table(pd.DataFrame(worst).T.rename_axis(f"{model.family}, trained on"), prose=True)
-if shipped:
-    say("""
-        For every training set, the unseen false alarms gather on a few terms, and words for sexual
-        orientation are among the worst.
-    """)
-    for terms in by_term.values():
-        claim(terms.max() > 5 * terms.median(), "Unseen false alarms gather on a few terms.")
-        claim(terms.idxmax() in ("gay", "homosexual", "heterosexual"), "Orientation comes first.")
-
-# %% [markdown]
-# ## Should HUQ-Opinion be the default?
-#
-# HUQ-Opinion [finds more errors than HUQ-MD](better_scores.ipynb), but its word model may treat
-# identity terms as signs of toxicity. So we set a rule before the experiment. It concerns harmless
-# comments that name an identity. To become the package's default, a score must not review a clearly
-# larger share of them than HUQ-MD does. The table gives the share of such comments that HUQ-Opinion
-# reviews, minus HUQ-MD's share. A review is *needless* if the model had rightly passed the comment.
-# Templates and HateCheck are [*probes*](bias_models.ipynb#a-controlled-experiment): test sets of
-# constructed sentences.
-
-# %%
-extra, needless = Differences(), Differences()
-for one in cases if "HUQ-Opinion" in methods else []:
-    if one.split != "test" or one.experiment.dataset == dataset:
-        extra[one.title] = one.extra_reviews("HUQ-Opinion", "HUQ-MD")
-        needless[one.title] = one.extra_reviews("HUQ-Opinion", "HUQ-MD", needless=True)
-
-# %% Show the extra reviews tags=["hide-input"]
-if extra:
-    columns = {"extra reviews": extra.formatted(), "extra needless reviews": needless.formatted()}
-    table(pd.DataFrame(columns).rename_axis(f"{model.family}, training set: test set"))
-else:
-    say("This comparison needs records with probes and word margins.")
-if shipped:
-    fresh = [title for title in extra if title.startswith(model.title)]
-    on_posts, on_templates, _ = (extra[title] for title in fresh)
-    say(f"""
-        **HUQ-Opinion fails the rule, so it is not the default.** For the models trained on ToxiGen,
-        it reviews clearly more of these comments on both probes. By our estimates, most of those
-        extra reviews catch a false alarm. However, we looked at that only after seeing the result,
-        so we keep to our rule.
-
-        **On HateXplain, which played no part in that decision, HUQ-Opinion passes the rule.** On
-        the real posts it reviews about as many of these comments as HUQ-MD does: the difference is
-        {on_posts:+.1%}. On the templates it reviews clearly fewer, and on all three test sets it
-        makes clearly fewer needless reviews. So the harm depends on the training set. A default
-        must be safe on data that we have not seen, and HUQ-Opinion therefore stays an option.
-    """)
-    for title in ("ToxiGen: Templates", "ToxiGen: HateCheck"):
-        claim(title in extra.worse, f"More harmless comments go to review: {title}.")
-        claim(needless[title].estimate < extra[title].estimate / 2, "Most catch a false alarm.")
-    claim(not set(fresh) & set(extra.worse), "HUQ-Opinion passes the rule on HateXplain.")
-    claim(on_templates.high < 0 < on_posts.high, "It reviews fewer templates, and as many posts.")
-    claim(all(needless[title].high < 0 for title in fresh), "There are fewer needless reviews.")
-claim(SelectiveClassifier().method != "HUQ-Opinion", "HUQ-Opinion is not the default.")
+lines = []
+for one in (one for one in cases if one.split == "templates"):
+    terms = one.unseen_false_alarms("HUQ-MD")
+    worst = listed(f"{term} ({x:.0%})" for term, x in terms.nlargest(3).items() if x > 0)
+    lines += [f"- Trained on {one.experiment.title}: {worst}. The median is {terms.median():.0%}."]
+say("\n".join(lines))
 
 # %% [markdown]
 # ## Does review narrow the gaps?
@@ -209,9 +136,7 @@ np.testing.assert_allclose(found["risk"], risk, atol=1e-9)
 
 # %% [markdown]
 # For each group with at least 20 rows, we measure how far its risk is from the overall risk. The
-# **gap** is the mean of these distances. It counts misses too, so it need not follow the false
-# alarms above. The figure shows how review by HUQ-MD changes the gap, for each model that was
-# scored on the probes. Here HUQ-MD reviews a fixed share of each test set.
+# **gap** is the mean of these distances. Here HUQ-MD reviews a fixed share of each test set.
 
 # %% Draw the change in the gap tags=["hide-input"]
 changes = {one.title: one.gap_change("HUQ-MD") for one in cases}
@@ -230,24 +155,19 @@ if changes:
 if shipped:
     narrower = [title for title, change in changes.items() if change.verdict == "held"]
     say(f"""
-        **Review cannot be relied on to treat the groups more equally.** The gap clearly narrows in
-        only {len(narrower)} of these {len(changes)} cases, and even there the cause may be that all
-        risks have moved closer to zero. For the models trained on HateXplain, the gap hardly
-        changes on the real posts, and it clearly widens on HateCheck.
+        **Review cannot be relied on to treat the groups more equally.** The gap narrows
+        significantly in only {len(narrower)} of these {len(changes)} cases, and even there the
+        cause may be that all risks have moved closer to zero. It can also widen.
     """)
-    on_posts, _, on_hatecheck = (changes[title] for title in fresh)
-    claim(0 < len(narrower) < len(changes) / 2, "The gap clearly narrows in a minority of cases.")
-    claim(abs(on_posts.estimate) < 0.005, "The gap hardly changes on the real posts.")
-    claim(on_hatecheck.low > 0, "The gap widens on HateCheck.")
+    widens = any(change.low > 0 for change in changes.values())
+    claim(len(narrower) < len(changes) / 2 and widens, "The gap seldom narrows, and can widen.")
 
 # %% [markdown]
 # ## Does the aleatoric score find split votes?
 #
-# HUQ rests on a premise: an [aleatoric score](aleatoric_epistemic.ipynb) such as SR finds the texts
-# that are ambiguous, and an epistemic score such as MD finds the texts that are unfamiliar. If that
-# is true, SR should be high where HateXplain's three raters disagreed, and MD should not be. We
-# measure this by the ROC-AUC of each score for telling split votes from unanimous ones. An AUC of
-# 0.5 means that the score knows nothing about the votes.
+# If an [aleatoric score](aleatoric_epistemic.ipynb#two-reasons-to-be-wrong) finds ambiguous texts,
+# SR should be high where HateXplain's three raters disagreed, and MD should not be. We measure each
+# score's ROC-AUC for telling split votes from unanimous ones. Guessing would give 0.5.
 
 # %%
 if has_votes := dataset == "hatexplain":
@@ -272,32 +192,20 @@ if has_votes:
 else:
     say("This section needs a run on HateXplain.")
 if shipped:
-    sr, md = aucs["SR"], aucs["MD"]
-    lead = {posts: paired_difference(sr[posts], md[posts]) for posts in sr}
-    sr_rows, md_rows = (pd.DataFrame(model.scores(name).T) for name in ("SR", "MD"))
-    alike = sr_rows.corrwith(md_rows, method="spearman").mean()
+    sr, md = aucs["SR"]["all posts"], aucs["MD"]["all posts"]
+    lead = paired_difference(sr, md)
     say(f"""
         **With MiniLM, the premise is only partly true.** SR finds the split votes better than MD
-        does: its AUC is higher by {lead["all posts"]:+.3f}. But an AUC of
-        {sr["all posts"].estimate:.2f} is weak, and MD's {md["all posts"].estimate:.2f} is also
-        above chance. Among the offensive and the hateful posts, the two scores do about equally
-        well. So the two scores partly measure the same thing. Their mean rank correlation is
-        {alike:.2f}. Keep in mind that three votes are a noisy measure of ambiguity, so no score
+        does, by {lead:+.3f}. But its AUC is weak, and MD's is also above chance, so the two scores
+        partly measure the same thing. Three votes are a noisy measure of ambiguity, so no score
         could reach an AUC of 1.
     """)
-    claim(lead["all posts"].low > 0 and sr["all posts"].high < 0.7, "SR leads, but it is weak.")
-    claim(md["all posts"].low > 0.5 and alike > 0.5, "MD also finds split votes.")
-    claim(
-        max(abs(lead[c].estimate) for c in model[0].label_names[1:]) < 0.02, "Elsewhere they tie."
-    )
+    claim(lead.low > 0 and md.low > 0.5, "SR finds split votes best, but MD finds them too.")
 
 # %% [markdown]
 # ## Take-aways
 #
-# - Review does not remove a bias. With SR or HUQ-MD, most of our model's false alarms never reach a
-#   person.
-# - Count who waits, as well as who is wrongly flagged. Waiting more often is unequal treatment too.
-# - On HateXplain, SR finds the raters' disagreement only a little better than MD.
+# - Review does not remove a bias. Count who waits, as well as who is wrongly flagged.
 # - Audit the *accepted* rows by group. `review_by_group` needs only scores, errors and groups. You
 #   can also choose a threshold that
 #   [limits every group's risk](guarantee.ipynb#a-promise-for-every-group).

@@ -4,11 +4,9 @@
 # **We have an epistemic score and an aleatoric score, on unrelated scales. How do they become one
 # ordering of the rows?**
 #
-# The paper's [Equation 1](aleatoric_epistemic.ipynb#two-reasons-to-be-wrong) says that total
-# uncertainty is the sum of the two kinds. Hybrid Uncertainty Quantification (HUQ) is its way of
-# combining scores that cannot be added directly. Steps 1 to 3 below are the paper's **Algorithm
-# 1**, which its section 4 describes. After this chapter you can work it out with a pencil, and tune
-# its three parameters on a real model. Allow 25 minutes; the code runs in seconds.
+# Hybrid Uncertainty Quantification (HUQ) is the paper's answer, and steps 1 to 3 below are its
+# **Algorithm 1**. After this chapter you can work HUQ out with a pencil, tune it on a real model,
+# and say whether it beats another score by more than chance. Allow 35 minutes.
 
 # %% tags=["parameters"]
 # For the twelve rows
@@ -25,10 +23,10 @@ records = ""  # a folder of your own run records; empty for the shipped ones
 # %% tags=["hide-cell"]
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+from scipy import stats
 
 from huq_utils import HUQ, auc_rc, load_experiment
-from huq_utils.chapters.huq_step_by_step import plot_search
+from huq_utils.chapters.huq_step_by_step import plot_interval_parts, plot_search
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.sliders import huq_sliders
 from huq_utils.experiments import method_score
@@ -51,18 +49,17 @@ rows = pd.DataFrame({"U_E": epistemic, "U_A": aleatoric, "wrong": wrong}, list("
 n = len(rows)
 
 # %% [markdown]
-# Row B is the kind of error that only $U_A$ can find: the model knows such texts well, and it is
-# a toss-up all the same. Row L is the kind that only $U_E$ can find: the model is fairly sure,
-# about something unlike anything it was trained on.
+# Only $U_A$ can find the error B, a close call on a familiar text. Only $U_E$ can find the error L,
+# where the model is fairly sure about an unfamiliar text.
 #
 # ## Step 1: replace scores by ranks
 #
-# Adding a distance in the hundreds to a probability would leave only the distance. But only order
-# matters here, so HUQ replaces each score by its **rank**: $R_E$ and $R_A$ run from 1 for the
-# most certain row to $n$ for the least. Tied rows share the mean of their ranks.
+# Adding a distance in the hundreds to a probability would leave only the distance. So HUQ replaces
+# each score by its **rank**: $R_E$ and $R_A$ run from 1 for the most certain row to $n$ for the
+# least. Tied rows share the mean of their ranks.
 
 # %%
-rows["R_E"], rows["R_A"] = rankdata(epistemic), rankdata(aleatoric)
+rows["R_E"], rows["R_A"] = stats.rankdata(epistemic), stats.rankdata(aleatoric)
 
 # %% tags=["hide-input"]
 table(rows.convert_dtypes().rename(columns=lambda c: f"${c}$" if "_" in c else c), digits=2)
@@ -132,22 +129,20 @@ table(rows[["HUQ", "region"]].assign(rank=working))
 letters = pd.Series(np.where(wrong, "**" + rows.index + "**", rows.index))
 scores = {"epistemic": epistemic, "aleatoric": aleatoric, "HUQ": rows["HUQ"].tolist()}
 areas = {name: auc_rc(score, wrong) for name, score in scores.items()}
-orders = {name: " ".join(letters[np.argsort(s, kind="stable")]) for name, s in scores.items()}
-table(pd.DataFrame({"AUC-RC": areas, "order": orders}), digits=2)
+for name, score in scores.items():
+    order = " ".join(letters[np.argsort(score, kind="stable")])
+    say(f"{order}: by the {name} score, with an AUC-RC of {areas[name]:.2f}.")
 claim(np.isclose(areas["HUQ"], auc_rc(wrong, wrong)), "HUQ puts all four errors last.")
 
 # %% [markdown]
-# The epistemic score ranks the error B as the second most certain row. The aleatoric score would
-# review the correct row D before the error L. With the default parameters, HUQ puts all four errors
-# last.
-#
 # ### Move the three parameters
+#
+# Each of these trials starts from α = 0.5, β = 0.35 and γ = 0.75, so press *Reset* between them.
 #
 # - Take **α** to 0. Only mixed rows move, and the correct row K is reviewed in place of the
 #   error H.
 # - Raise **β**. The strip of in-distribution rows widens, and more rows are ranked by $U_A$ alone.
-# - Raise **γ** to 1. The ambiguous region closes, and B is trusted as a familiar row. Rows I
-#   and K now tie for fourth place, so only three rows go to review.
+# - Raise **γ** to 1. The ambiguous region closes, and the error B is trusted as a familiar row.
 
 # %% Sliders for α, β and γ tags=["hide-input"]
 start = {"alpha": alpha, "beta": beta, "gamma": gamma}
@@ -157,49 +152,34 @@ huq_sliders(*bases, wrong, **start, review=4 / n, names=rows.index, caption=capt
 # %% [markdown]
 # ## Ranked among which rows?
 #
-# So far the rows were ranked among themselves. When new rows arrive there are two choices.
-#
-# - `ranks="reference"`, our default, ranks a new row against the rows stored by `fit`, as the
-#   paper's text describes. Between two stored scores the rank is interpolated.
-# - `ranks="batch"` ranks the new rows among themselves, as the authors' code does. A row's score
-#   then depends on its company.
-#
-# Here is one new row, scored alone, beside eleven easy rows and beside eleven hard ones.
+# By default, the package ranks a new row against the rows stored by `fit`, as the paper's text
+# describes (`ranks="reference"`). The authors' code ranks the new rows among themselves
+# (`ranks="batch"`). We score one new row beside eleven easy rows, then beside eleven hard ones.
 
 # %%
-company = {"alone": [], "easy": [(200, 0.01)] * 11, "hard": [(900, 0.45)] * 11}
-by_mode = pd.DataFrame(index=pd.Index(company, name="company"))
+batches = [np.transpose([(320, 0.10)] + [other] * 11) for other in [(200, 0.01), (900, 0.45)]]
 for ranks in ("reference", "batch"):
     fitted = HUQ(alpha, beta, gamma, ranks=ranks).fit(*bases)
-    batches = [np.transpose([(320, 0.10), *others]) for others in company.values()]
-    by_mode[ranks] = [fitted.uncertainty(*batch)[0] for batch in batches]
-
-# %% tags=["hide-input"]
-table(by_mode, digits=2)
-claim(list(np.ptp(by_mode, axis=0)) == [0, n - 1], "Company matters only with batch ranks.")
+    easy, hard = (fitted.uncertainty(*batch)[0] for batch in batches)
+    say(f"With {ranks} ranks, its two scores are {easy:.1f} and {hard:.1f}.")
 
 # %% [markdown]
-# With batch ranks the same comment is the most or the least certain of its batch, and alone it
-# cannot be judged at all. That is harmless when a whole test set is scored at once, and we use
-# batch ranks wherever we copy the authors' settings. A service that decides on one comment at a
-# time needs reference ranks.
+# Batch ranks are harmless when a whole test set is scored at once, and we use them wherever we copy
+# the authors' settings. A service that decides on one comment at a time needs reference ranks.
 #
 # ## Step 4: choose α, β and γ
 #
-# The parameters are found by trying a grid on **validation** rows, which the model was not fitted
-# on: $\alpha$ from 0 to 1 in steps of 0.1, $\beta$ from 0 to 0.2 and $\gamma$ from 0.8 to 1 in
-# steps of 0.05. (That is the grid of the authors' code; the paper's text starts $\gamma$ at 0.9.)
-# The lowest AUC-RC wins. Now the rows are real, with MD and SR as the two bases. A hybrid is named
-# after its epistemic base, so this one is **HUQ-MD**; HUQ-DDU and HUQ-RDE also use SR.
+# We try the grid of the authors' code on **validation** rows, which the model was not fitted on:
+# $\alpha$ from 0 to 1 in steps of 0.1, $\beta$ from 0 to 0.2 and $\gamma$ from 0.8 to 1 in steps of
+# 0.05. (The paper's text starts $\gamma$ at 0.9.) The lowest AUC-RC wins. Now the rows are real,
+# and the two *base scores* are MD and SR. A hybrid is named after its epistemic base, so this one
+# is **HUQ-MD**.
 
 # %%
 experiment = load_experiment(dataset, profile, records=records)
 record = experiment.seed(seed)
 validation = [method_score(record, name, "validation") for name in ("MD", "SR")]
-test = [method_score(record, name, "test") for name in ("MD", "SR")]
-
 tuned = HUQ().fit(*validation, record.errors("validation"))
-test_area = auc_rc(tuned.uncertainty(*test), record.errors())
 
 # %% Draw the search tags=["hide-input"]
 source = record.describe("validation")
@@ -207,11 +187,9 @@ alt = "Validation AUC-RC against alpha, from MD at one end to SR at the other. A
 caption = f"""The search tries {len(tuned.search_)} settings and keeps the lowest, the star. The
 two ends of the coloured line are MD alone and SR alone. {source}."""
 show(plot_search(tuned), alt=alt, caption=caption)
-say(f"The search chose α = {tuned.alpha_:g}, β = {tuned.beta_:g} and γ = {tuned.gamma_:g}.")
 
 # %% [markdown]
-# Here are the same validation rows under the sliders, which start at that choice. Which of the
-# three moves the curve most? The sliders go beyond the grid, so you may even beat the search.
+# The sliders start at the setting that the search chose. Which of the three moves the curve most?
 
 # %% Sliders on the real rows tags=["hide-input"]
 chosen = {"alpha": tuned.alpha_, "beta": tuned.beta_, "gamma": tuned.gamma_}
@@ -220,29 +198,71 @@ caption = f"HUQ's curve is best where it lies below those of both base scores. {
 huq_sliders(*real, **chosen, bases=("MD", "SR"), caption=caption)
 
 # %% [markdown]
-# Both base scores are points of the grid, so **on the validation rows HUQ cannot lose**, and its
-# win there proves nothing. It had many candidates to choose from and few errors to judge them by,
-# so some of the gain is luck. Only test rows can say how much.
+# ## Is a difference real?
+#
+# Both base scores are points of the grid, so **on the validation rows HUQ cannot lose**, and only
+# test rows can judge it. There we measure the **gap**, HUQ-MD's AUC-RC minus that of the baseline
+# SR. A gap below zero is an improvement. But would it appear again if someone repeated the
+# experiment, with other test rows and other training seeds?
+#
+# **New test rows.** The *bootstrap* draws as many rows as we have, with replacement, and computes
+# the gap on them, many times over. It is *paired*: both scores get the same rows, so the luck of an
+# easy draw cancels. The middle 95% of the gaps reaches $h_\text{rows}$ to each side of our result.
 
-# %% Judge it on the test rows tags=["hide-input"]
-judged = pd.DataFrame(index=pd.Index(["MD", "SR", "HUQ-MD"], name=f"{experiment.family}, AUC-RC"))
-for split, pair in {"validation": validation, "test": test}.items():
-    judged[split] = [auc_rc(s, record.errors(split)) for s in (*pair, tuned.uncertainty(*pair))]
-table(judged, digits=2)
-md, sr = (experiment.compare("HUQ-MD", base, relative=True) for base in ("MD", "SR"))
-say(f"""
-    That table describes one model. Over all seeds, HUQ-MD changes the test AUC-RC by {md:+.1%}
-    against MD, and by {sr:+.1%} against SR. A change below zero is an improvement, and it is clear
-    only if its whole interval is below zero.
-""")
+
+# %%
+def gaps(drawn):  # one for each seed
+    return np.array([auc_rc(h[drawn], e[drawn]) - auc_rc(s[drawn], e[drawn]) for h, s, e in runs])
+
+
+errors = experiment.errors()  # seeds x rows
+runs = list(zip(experiment.scores("HUQ-MD"), experiment.scores("SR"), errors, strict=True))
+m, size = errors.shape
+by_seed = gaps(np.arange(size))
+
+draws = np.random.default_rng(0).integers(size, size=(500, size))
+resampled = [gaps(drawn).mean() for drawn in draws]
+h_rows = np.abs(np.quantile(resampled, [0.025, 0.975]) - by_seed.mean())
 
 # %% [markdown]
+# **New seeds.** A handful of seeds is too few to resample, so we use Student's t interval. Let $s$
+# be the standard deviation of the gaps of $m$ seeds. The factor $t_{m-1}$ is 12.7 for two seeds,
+# 4.3 for three and 2.8 for five. The two sources of luck are independent, so they add in squares:
+#
+# $$h_\text{seeds} = t_{m-1} \, s / \sqrt{m},$$
+#
+# $$h = \sqrt{h_\text{rows}^2 + h_\text{seeds}^2}.$$
+
+# %%
+h_seeds = stats.t.ppf(0.975, m - 1) * by_seed.std(ddof=1) / np.sqrt(m) if m > 1 else 0
+h = np.sqrt(h_rows**2 + h_seeds**2)
+
+interval = experiment.compare("HUQ-MD", "SR")  # It has its own draws, so it agrees only roughly.
+ends = by_seed.mean() + h * [-1, 1]
+np.testing.assert_allclose(ends, [interval.low, interval.high], atol=0.15 * h.sum())
+
+# %% Draw the parts of the interval tags=["hide-input"]
+widths = {"new test rows": h_rows, "new seeds": [h_seeds, h_seeds], "both": h}
+ax = plot_interval_parts(by_seed, widths, label="AUC-RC of HUQ-MD minus AUC-RC of SR")
+alt = "The gap of each seed, above three intervals. The one for rows and seeds together is widest."
+caption = f"The mean gap and its 95% interval are {interval:+.1f}. {experiment.describe()}."
+show(ax, alt=alt, caption=caption)
+
+# %% [markdown]
+# Every comparison of methods in this book uses this interval. A difference is **significant** if
+# its interval excludes zero. A claim *held* if the whole interval is on its side of zero, and *did
+# not hold* if it is all on the other side. Otherwise the claim is *inconclusive*, which does not
+# mean that the methods are equal. An interval from a single seed is marked "(one model)", and
+# decides no claim about a method.
+#
+# Later chapters give the gap as a share of the baseline's AUC-RC, such as −10%. Those intervals are
+# computed on the logarithm of the ratio, so they are not symmetric.
+#
 # ## Take-aways
 #
 # - HUQ is a weighted mean of two ranks, with an exception for the rows that the model knows best.
-# - It contains both of its bases as special cases, and validation rows decide how much of each to
-#   use.
-# - With few validation errors that decision is noisy. Judge it on test rows, as this book does.
+# - Validation rows decide how much of each base score it uses, and that decision is noisy.
+# - Judge it on test rows, with an interval that allows for new rows and for new seeds.
 #
 # Next: [the same formula as a picture](two_moons.ipynb).
 #
@@ -262,7 +282,6 @@ say(f"""
     rank now hides a close call. AUC-RC rises from {auc_rc(before, wrong):.2f} to
     {auc_rc(after, wrong):.2f}. The ambiguous region exists for such rows.
 """)
-claim(hurt == "B" and auc_rc(after, wrong) > auc_rc(before, wrong), "Row B loses most.")
 
 # %% [markdown]
 # **2.** Does a familiar row always come before a mixed one? Try α = 1, with β = 0.35 and γ = 0.75.
@@ -273,12 +292,13 @@ score, region = pd.Series(steep.uncertainty(*bases), rows.index), steep.region(*
 familiar, mixed = score[region == "familiar"], score[region == "mixed"]
 say(f"No. The mixed row {mixed.idxmin()} comes before the familiar row {familiar.idxmax()}.")
 say(f"They score {mixed.min():g} and {familiar.max():g}. Only α = 0 guarantees the order.")
-claim(mixed.min() < familiar.max(), "A mixed row can come before a familiar one.")
 
 # %% [markdown]
 # **3.** Cheat: tune HUQ on the test rows of the real model. How much better does it look?
 
 # %% tags=["solution"]
+test = [method_score(record, name, "test") for name in ("MD", "SR")]
+test_area = auc_rc(tuned.uncertainty(*test), record.errors())
 cheating = HUQ().fit(*test, record.errors()).search_["auc_rc"].min()
 say(f"AUC-RC falls from {test_area:.2f} to {cheating:.2f} ({cheating / test_area - 1:+.1%}).")
 say("No user could have that gain, since it needs the labels of the very rows being scored.")

@@ -4,9 +4,8 @@
 # **A classifier will be wrong sometimes. If a person can check only some of its answers, how do
 # we tell a good way of choosing them from a bad one?**
 #
-# After this chapter you can draw a risk-coverage curve, read a review budget off it, compute the
-# paper's AUC-RC, and say whether one score beats another by more than chance. Allow 25 minutes;
-# the code runs in seconds.
+# After this chapter you can draw a risk-coverage curve, read a review budget off it, and compute
+# the paper's AUC-RC. Allow 15 minutes.
 
 # %% tags=["parameters"]
 dataset = "toxigen"
@@ -18,11 +17,10 @@ review = 0.2  # the share of rows that a person can check
 # %% tags=["hide-cell"]
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from huq_utils import auc_rc, load_experiment, paired_bootstrap, risk_coverage
-from huq_utils.chapters import selective_classification as figures
+from huq_utils import auc_rc, load_experiment, risk_coverage
 from huq_utils.chapters.notebook import claim, say, show, table
+from huq_utils.chapters.selective_classification import plot_error_costs
 from huq_utils.experiments import method_score
 from huq_utils.plots import plot_risk_coverage, use_book_style
 
@@ -59,12 +57,10 @@ np.testing.assert_allclose(risk, risk_coverage(uncertainty, wrong).risk)
 # %% tags=["hide-input"]
 columns = {"score": uncertainty[order], "wrong": wrong[order], "coverage": coverage, "risk": risk}
 table(pd.DataFrame(columns, index=pd.Index(k, name="$k$")), digits=2)
-claim(risk[3] > risk[5] < risk[-1], "Risk falls after the fourth row, then rises.")
 
 # %% [markdown]
-# Only the *order* of the scores was used, so a score need not be a probability. And risk need not
-# rise at every step: the fourth row is a confident mistake, and the right answers after it
-# dilute it.
+# Only the *order* of the scores matters, so a score need not be a probability. Risk can also fall:
+# the fourth row is a confident mistake, and the right answers after it dilute it.
 #
 # ## A real curve
 #
@@ -78,8 +74,7 @@ claim(risk[3] > risk[5] < risk[-1], "Risk falls after the fourth row, then rises
 # predictions are wrong, and puts them last.
 
 # %%
-experiment = load_experiment(dataset, profile, records=records)
-record = experiment.seed(seed)
+record = load_experiment(dataset, profile, records=records).seed(seed)
 sr, errors = method_score(record, "SR"), record.errors()
 n = len(errors)
 
@@ -98,7 +93,6 @@ say(f"""
     rate, {errors.mean():.1%}. If a person reviews the {review:.0%} of rows that SR trusts least,
     the risk on the rest is **{curve.risk_at(1 - review):.1%}**. That review catches
     {curve.errors_caught(review):.0%} of all errors, where a random one would catch {review:.0%}.
-    To halve the risk, this model may accept {curve.coverage_at(errors.mean() / 2):.0%} of the rows.
 """)
 claim(curves["Oracle"].aurc < curve.aurc < curves["Random"].aurc, "SR lies between the two.")
 
@@ -130,7 +124,7 @@ np.testing.assert_allclose([(np.cumsum(losses) / place).sum(), losses @ cost], a
 # %% Draw what each error costs tags=["hide-input"]
 alt = "A cost that falls steeply to zero, over a few tall bars on the left and many short ones."
 caption = "Each bar is one error, and the bars add up to SR's AUC-RC. Confident errors cost most."
-show(figures.plot_error_costs(losses), alt=alt, caption=caption)
+show(plot_error_costs(losses), alt=alt, caption=caption)
 tenth = max(losses.sum() // 10, 1)
 say(f"""
     An error in first place costs {cost[0]:.1f}, one in the middle {cost[n // 2]:.2f}, and one in
@@ -142,132 +136,22 @@ say(f"""
 # So AUC-RC is above all a measure of **confident mistakes**. That is what a moderator fears most,
 # and it also makes the measure noisy: a handful of rows can move it.
 #
-# ### Its relatives
-#
-# Other work reports the same curve on a scale from 0 to 1, and `risk_coverage` has these too.
-#
-# - **AURC** is the area under the curve, very nearly AUC-RC divided by $n$.
-# - **E-AURC** is the excess over the oracle's area: the part that a better score could remove.
-# - **AUGRC** (Traub et al., 2024) divides accepted errors by *all* rows, $n$ in place of $k$. A
-#   confident error then weighs less, and the area is steadier.
+# Other work uses a scale from 0 to 1. **AURC** is very nearly AUC-RC divided by $n$, and **E-AURC**
+# is its excess over the oracle's. **AUGRC** (Traub et al., 2024) divides the accepted errors by $n$
+# in place of $k$, so that a confident error weighs less.
 
 # %% tags=["hide-input"]
-sums = {name: f"{auc_rc(score, errors):.1f}" for name, score in scores.items()}
-areas = {name: [sums[name], c.aurc, abs(c.e_aurc), c.augrc] for name, c in curves.items()}
-table(
-    pd.DataFrame(areas, ["AUC-RC", "AURC", "E-AURC", "AUGRC"]).rename_axis(experiment.family),
-    digits=3,
-)
-claim(np.isclose(auc_rc(scores["Random"], errors), errors.sum()), "Random scores the error count.")
+say(f"""
+    For SR, these three are {curve.aurc:.3f}, {curve.e_aurc:.3f} and {curve.augrc:.3f}. The AUC-RC
+    of a random score is simply the number of errors, {auc_rc(scores["Random"], errors):.0f}.
+""")
 
 # %% [markdown]
-# A useful landmark: the AUC-RC of a random score is simply the number of errors.
-#
-# ## Is a difference real?
-#
-# Two scores seldom have exactly the same AUC-RC. We want to know whether a gap would appear again
-# if someone repeated the experiment. Two things would be different in their repeat: the test rows,
-# and the seed that fixes the random choices of training. We measure each in turn, comparing MD, a
-# score from the next chapter, with the baseline SR. Throughout the book a gap is the method minus
-# the baseline, so a gap below zero is an improvement.
-#
-# ### New test rows: the bootstrap
-#
-# Draw $n$ of our rows with replacement, compute the gap on them, and repeat many times. This is the
-# **bootstrap**. It is *paired*, because both scores get the same drawn rows, so the luck of an easy
-# or a hard draw cancels. The middle 95% of the gaps is the interval.
-
-
-# %%
-def gap(md, sr, errors, rows):
-    return auc_rc(md[rows], errors[rows]) - auc_rc(sr[rows], errors[rows])
-
-
-md = method_score(record, "MD")
-draws = np.random.default_rng(0).integers(n, size=(1000, n))
-gaps = [gap(md, sr, errors, rows) for rows in draws]
-low, high = np.quantile(gaps, [0.025, 0.975])
-
-this_model = paired_bootstrap(md, sr, errors)  # It has its own draws, so it agrees only roughly.
-np.testing.assert_allclose([low, high], [this_model.low, this_model.high], atol=0.15 * (high - low))
-
-# %% Draw the resampled gaps tags=["hide-input"]
-ax = figures.plot_resamples(gaps, label="AUC-RC of MD minus AUC-RC of SR")
-alt = "A bell-shaped histogram of the gap, with its middle 95% shaded and a line at zero."
-caption = f"In resamples to the right of zero, MD is worse than SR. {record.describe()}."
-show(ax, alt=alt, caption=caption)
-say(
-    f"For this model the gap is **{this_model:+.1f}**: the gap on the real rows, then its interval."
-)
-
-# %% [markdown]
-# ### New seeds: the t interval
-#
-# That interval describes one trained model. To learn about the *method*, we train again with other
-# seeds, and compute the gap for each. A handful of seeds is too few to resample, because the
-# bootstrap would underestimate how much they vary. We use Student's t interval instead. If the gaps
-# of $m$ seeds have the standard deviation $s$, its half-width is
-#
-# $$h_\text{seeds} = t_{m-1} \, s / \sqrt{m}.$$
-#
-# The factor $t_{m-1}$ is the 97.5% quantile of Student's distribution. It is 12.7 for two seeds,
-# 4.3 for three and 2.8 for five, because a few seeds say little about their own spread.
-
-# %%
-runs = list(zip(experiment.scores("MD"), experiment.scores("SR"), experiment.errors(), strict=True))
-by_seed = np.array([gap(*run, np.arange(n)) for run in runs])
-mean, m = by_seed.mean(), len(by_seed)
-
-h_seeds = stats.t.ppf(0.975, m - 1) * by_seed.std(ddof=1) / np.sqrt(m) if m > 1 else 0
-
-# %% [markdown]
-# ### Both together
-#
-# For the rows' part, we bootstrap the gap again, now averaged over the seeds. That gives a
-# half-width $h_\text{rows}$ on each side of the mean. The two sources of luck are independent, so
-# their half-widths are added in squares:
-#
-# $$h = \sqrt{h_\text{rows}^2 + h_\text{seeds}^2}.$$
-
-# %%
-mean_gaps = [np.mean([gap(*run, rows) for run in runs]) for rows in draws]
-h_rows = np.abs(np.quantile(mean_gaps, [0.025, 0.975]) - mean)  # below and above the mean
-h = np.sqrt(h_rows**2 + h_seeds**2)
-
-interval = experiment.compare("MD", "SR")
-np.testing.assert_allclose(mean + h * [-1, 1], [interval.low, interval.high], atol=0.15 * h.sum())
-
-# %% Draw the parts of the interval tags=["hide-input"]
-widths = {"new test rows": h_rows, "new seeds": [h_seeds, h_seeds], "both": h}
-ax = figures.plot_interval_parts(by_seed, widths, label="AUC-RC of MD minus AUC-RC of SR")
-alt = "The gap of each seed, above three intervals. The one for rows and seeds together is widest."
-caption = f"Allowing for both kinds of luck gives the widest interval. {experiment.describe()}."
-show(ax, alt=alt, caption=caption)
-say(f"Over the seeds, the gap is **{interval:+.1f}**.")
-if this_model.low > 0 > interval.low and this_model.estimate > mean:
-    say(f"""
-        With seed {seed} alone, MD looked clearly worse than SR. But the gap is smaller on average
-        over the seeds, and the full interval includes zero. One model was not enough to judge the
-        method.
-    """)
-
-# %% [markdown]
-# Every comparison of methods in this book uses this interval. A claim that one method is better
-# *held* if the whole interval is on its side of zero, and *did not hold* if the whole interval is
-# on the other side. Otherwise it is *inconclusive*, which does not mean that the methods are equal.
-# An interval from a single seed is marked "(one model)", and decides no claim about a method.
-#
-# Later chapters usually give the gap as a share of the baseline's AUC-RC, such as −10%. The
-# half-widths are then added on the logarithm of the ratio, so those intervals are not symmetric.
-# The interval errs on the wide side: the package's tests simulate methods that do not differ, and
-# check that no more than about 5% of the verdicts are clear.
-#
 # ## Take-aways
 #
 # - A score is only an ordering of rows. It is good if the errors come last.
 # - The risk-coverage curve shows every trade-off between work and risk, and AUC-RC is its sum.
 # - AUC-RC grows with the test set, and a few confident errors weigh heavily in it.
-# - A gap between two scores needs an interval that allows for new test rows and for new seeds.
 #
 # Next: [where the scores come from](aleatoric_epistemic.ipynb).
 #
@@ -291,7 +175,6 @@ in_order = [auc_rc(coarse[rows], errors[rows], ties="order") for rows in shuffle
 averaged = [auc_rc(coarse[rows], errors[rows]) for rows in shuffles]
 say(f"In row order it ranges from {min(in_order):.1f} to {max(in_order):.1f}, by luck alone.")
 say(f"Averaged, it is {averaged[0]:.1f} every time.")
-claim(np.allclose(averaged, averaged[0]), "Averaged ties do not depend on row order.")
 
 # %% [markdown]
 # **3.** Suppose the label of the most confident right answer was itself a mistake, and gets

@@ -3,9 +3,8 @@
 #
 # **What do these scores look like, when the whole input space fits on a page?**
 #
-# Texts live in too many dimensions to draw, so the paper's Figure 1 uses points in a plane. After
-# this chapter you can make that figure from a network that you train yourself, and point to the
-# place where each score fails. Allow 15 minutes; the code runs in about one, on a CPU.
+# After this chapter you can make the paper's Figure 1 from a network that you train yourself, and
+# point to the place where each score fails. Allow 15 minutes; the code runs in about one, on a CPU.
 
 # %% tags=["parameters"]
 n_points = 2000
@@ -37,9 +36,8 @@ use_book_style()
 # $$h \leftarrow h + \operatorname{ReLU}(W h + b),$$
 #
 # and a linear layer that gives the logits. *Spectral normalisation* scales each $W$ so that it
-# stretches no direction by more than 1. A block then finds it hard to fold distant points onto
-# each other, so a point far from the data tends to stay far away in the features. The epistemic
-# scores depend on that.
+# stretches no direction by more than 1. A point far from the data then tends to stay far away in
+# the features, which the epistemic scores depend on.
 
 # %%
 points, labels = make_moons(n_points, noise=noise, random_state=1)
@@ -67,8 +65,6 @@ accuracy = np.mean(network.predict(fresh_points)[0].argmax(axis=1) == fresh_labe
 say(f"The loss fell to {losses[-1]:.4f}. The network is right on {accuracy:.1%} of new points.")
 
 # %% [markdown]
-# Accuracy is not the problem here. What does the network say about the rest of the plane?
-#
 # ## Score every point of the plane
 #
 # We lay a grid over the data and a margin around it, and treat its points as test rows. They have
@@ -99,24 +95,17 @@ show(
     maps.score_maps(grid, dict(percentiles), data=(points, labels, logits)),
     alt="Two interlocking moons. Entropy and SR are light along the boundary and dark far out. "
     "MD and RDE are dark on the moons and light far out. HUQ is dark only on the moons.",
-    caption=f"""The aleatoric scores mark the boundary, the epistemic scores mark the surroundings,
-    and HUQ marks some of both. This is the paper's Figure 1 for our network, on {len(grid):,} grid
-    points.""",
+    caption=f"The paper's Figure 1 for our network, on {len(grid):,} grid points.",
 )
 
 # %% [markdown]
-# Read the figure from top to bottom.
-#
-# - **Entropy and SR** light up the boundary, and are the same picture, as they must be with two
-#   classes. Their darkest places are not on the moons at all. The network is surest far out,
-#   where it has never seen a point.
-# - **MD** traces the moons, and lights up what is far from them. But the gap between them is close
-#   to data on both sides, so MD is much lower there.
-# - **RDE** draws a rougher shape for each class. It measures to the *predicted* class, which is why
-#   its picture jumps at the boundary.
+# - **Entropy and SR** light up the boundary. The network is surest far out, where it has never seen
+#   a point.
+# - **MD** lights up what is far from the moons, and is much lower in the gap between them.
+# - **RDE** measures to the *predicted* class, which is why its picture jumps at the boundary.
 # - **HUQ** keeps the light surroundings, and raises the score along the boundary.
 #
-# Pictures can flatter, so we also measure it, in three parts of the plane.
+# To put numbers on this, we take each score's median in three parts of the plane.
 
 # %%
 distance, close_call = KDTree(points).query(grid)[0], scores["SR"] > 0.1
@@ -130,44 +119,34 @@ table(medians.rename_axis("median percentile"), digits=0)
 claim(far["SR"] < on["SR"], "SR rates the far points as safer than the moons.")
 for base, hybrid in [("MD", "HUQ-MD"), ("RDE", "HUQ-RDE")]:
     claim(boundary[base] < boundary[hybrid] < boundary["SR"], f"{hybrid} lifts the boundary.")
-    claim(on[hybrid] < min(boundary[hybrid], far[hybrid]), f"{hybrid} sees both dangers.")
 
 # %% [markdown]
 # A good score is low in the first column and high in both others. SR rates the far points as
-# *safer* than the moons themselves. MD and RDE see the far points, and miss much of the boundary.
-# HUQ is a compromise. It keeps the warning far from the data, and lifts the boundary only part of
-# the way. HUQ-RDE gives entropy a weight of only 0.1, so it stays close to RDE.
+# *safer* than the moons themselves. HUQ keeps the warning far from the data, and lifts the boundary
+# part of the way.
 #
 # ## Where each rule applies
 #
-# HUQ has [three regions](huq_step_by_step.ipynb), each with its own rule. On the left are those of
-# the HUQ-MD panel above. On the right, larger regions show what the rules are meant to do.
+# With the authors' values, on the left, it is the *mix* that lifts the boundary. The
+# [ambiguous region](huq_step_by_step.ipynb#step-2-sort-the-rows-into-three-regions) appears only
+# when β is large enough to reach the boundary, as on the right.
 
 # %% Draw the regions tags=["hide-input"]
 bases = scores["MD"], scores["Entropy"]
 fits = hybrids["MD"], HUQ(0.35, 0.4, 0.9).fit(*bases)
 regions = {f"β = {huq.beta:g}, γ = {huq.gamma:g}": huq.region(*bases) for huq in fits}
 alt = "Left, thin cores of the moons are familiar. Right, all of them are, and the seam ambiguous."
-caption = (
-    "The ambiguous region of HUQ-MD appears only when β is large enough to reach the boundary."
-)
+caption = "The regions of HUQ-MD. The black dots are a quarter of the training points."
 show(maps.region_maps(grid, regions, points[::4]), alt=alt, caption=caption)
 left, right = (np.sum(names == "ambiguous") for names in regions.values())
-say(f"Of the grid's points, the ambiguous region holds {left} on the left, {right} on the right.")
 claim(left < 5 < right, "The ambiguous rule needs a large β.")
 
 # %% [markdown]
-# The black dots are a quarter of the training points. With the authors' values it is the *mix* that
-# lifts the boundary in our HUQ-MD panel, not the ambiguous rule. That rule comes into play only
-# when β is large enough for the in-distribution region to reach the boundary, as on the right.
-#
 # ## How this differs from the published figure
 #
-# The authors' notebook makes two choices for the illustration that we did not, and both brighten
-# the boundary. It gives *every* point above the $\gamma$ cut its aleatoric rank, whether it is
-# in-distribution or not. And it stops the colour scale of the MD, RDE and HUQ panels at the 60th
-# percentile. Our panels use the formula of the paper's section 4 and the whole scale. The first
-# exercise makes the other version.
+# The authors' notebook makes two choices that we did not. It gives *every* point above the $\gamma$
+# cut its aleatoric rank, whether it is in-distribution or not. And it stops the colour scale of the
+# MD, RDE and HUQ panels at the 60th percentile. The first exercise shows the effect.
 #
 # ## Take-aways
 #
@@ -188,7 +167,7 @@ variant = np.where(rank_a > int(len(grid) * hybrids["MD"].gamma), rank_a, scores
 variant = 100 * rankdata(variant) / len(grid)
 both = {"Section 4, whole scale": percentiles["HUQ-MD"], "Variant, scale up to 60": variant}
 alt = "In the variant the boundary is a bright line, and the moons stand out sharply."
-caption = "The authors' two choices, on the right, make the boundary much brighter."
+caption = "Our panel, and the same with the authors' two choices."
 show(maps.score_maps(grid, both, tops=[100, 60]), alt=alt, caption=caption)
 say("The boundary is now a bright line, from the same network and the same base scores.")
 say("So part of what makes the published figure convincing is how it was drawn.")
@@ -198,11 +177,11 @@ say("So part of what makes the published figure convincing is how it was drawn."
 # say along the way?
 
 # %% tags=["solution"]
-heights = pd.Index([-1, -2, -5, -20], name="second input")
-out, hidden = network.predict([(0.5, height) for height in heights])
-walk = pd.DataFrame({"SR": softmax_response(logits=out), "MD": md.uncertainty(hidden)}, heights)
-table(walk.map("{:.1e}".format))
-say("MD grows without limit, and SR shrinks towards 0.")
-say("Far out, a ReLU network is linear along any ray, so the gap between its logits keeps growing.")
-claim(walk["MD"].is_monotonic_increasing, "MD grows along the walk.")
-claim(walk["SR"].is_monotonic_decreasing, "SR shrinks along the walk.")
+out, hidden = network.predict([(0.5, -1), (0.5, -20)])
+sr, distance = softmax_response(logits=out), md.uncertainty(hidden)
+say(f"""
+    From a height of −1 to −20, MD grows from {distance[0]:.1e} to {distance[1]:.1e}, and SR shrinks
+    from {sr[0]:.1e} to {sr[1]:.1e}. Far out, a ReLU network is linear along any ray, so the gap
+    between its logits keeps growing.
+""")
+claim(distance[1] > distance[0] and sr[1] < sr[0], "MD grows along the walk, and SR shrinks.")

@@ -50,9 +50,10 @@ def test_bars_have_the_values_and_colours_of_their_rows():
 def test_each_models_shares_are_drawn_in_the_rows_of_their_groups():
     low, high = Interval(0.1, 0, 0.2), Interval(0.6, 0.5, 0.7)
     shares = {"one": {"deaf": low, "old": high}, "other": {"old": low, "deaf": high}}
-    ax = bias_models.plot_shares_by_group(shares, "Flagged")
+    ax = bias_models.plot_shares_by_group(shares, {"old": 1200, "deaf": 27}, "Flagged")
     plt.close(ax.figure)
     assert [line.get_xdata().tolist() for line in ax.lines] == [[0.1, 0.6], [0.6, 0.1]]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["deaf (27)", "old (1,200)"]
 
 
 def test_the_word_lists_guesses_stand_under_the_raters_names():
@@ -96,6 +97,7 @@ def test_a_review_case_counts_harmless_rows_above_the_validation_threshold():
     shares = case.harmless_shares(case.reviewed("SR"))
     assert NO_GROUP not in shares
     assert shares["muslim"].estimate == sent["SR"][harmless & case.rows.groups["muslim"]].mean()
+    assert case.harmless_counts["muslim"] == (harmless & case.rows.groups["muslim"]).sum()
     assert shares[ANY_GROUP].one_model
     extra = 1.0 * sent["MD"] - sent["SR"]
     assert case.extra_reviews("MD", "SR").estimate == pytest.approx(extra[harmless].mean())

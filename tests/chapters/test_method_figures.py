@@ -2,12 +2,16 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import rankdata
 
+from book.chapter import read_chapter
+from book.execute import code_cells
+from book.project import ROOT, load_pages
 from huq_utils import HUQ, auc_rc
-from huq_utils.chapters.aleatoric_epistemic import plot_errors_by_tenth
-from huq_utils.chapters.huq_step_by_step import plot_search
+from huq_utils.chapters.aleatoric_epistemic import assumed_shapes, plot_errors_by_tenth
+from huq_utils.chapters.huq_step_by_step import plot_interval_parts, plot_search
 from huq_utils.chapters.scatter import plot_classes
-from huq_utils.chapters.selective_classification import plot_error_costs, plot_interval_parts
+from huq_utils.chapters.selective_classification import plot_error_costs
 from huq_utils.chapters.two_moons import region_maps, score_maps
 
 
@@ -29,6 +33,16 @@ def test_tenths_follow_the_score():
     assert list(ax.lines[0].get_ydata()) == [0] * 8 + [50, 100]
 
 
+def test_only_rde_keeps_its_outline_out_of_the_gap_between_the_clouds():
+    def reach(ax):
+        """How far to the right the outline of the left cloud goes."""
+        x, _ = ax.collections[1].get_paths()[0].vertices.T
+        return x[x < 1].max()
+
+    md, ddu, rde = map(reach, assumed_shapes().axes[1:])
+    assert rde < -1 < min(md, ddu)
+
+
 def test_the_search_ends_in_its_two_bases():
     epistemic, aleatoric, noise = np.random.default_rng(0).random((3, 60))
     errors = noise < aleatoric
@@ -38,6 +52,25 @@ def test_the_search_ends_in_its_two_bases():
     np.testing.assert_allclose(ends["SR"], [1, auc_rc(aleatoric, errors)])
     with pytest.raises(ValueError, match="must have searched"):
         plot_search(HUQ(0.5, 0, 1).fit(epistemic, aleatoric))
+
+
+def test_the_trials_with_the_sliders_turn_out_as_the_chapter_says():
+    namespace = {}
+    for cell in code_cells(read_chapter(ROOT, load_pages(ROOT)["huq_step_by_step"]))[:3]:
+        with plt.rc_context():
+            exec(cell.source, namespace)
+    start = {name: namespace[name] for name in ("alpha", "beta", "gamma")}
+    assert list(start.values()) == [0.5, 0.35, 0.75]
+    rows = namespace["rows"]
+
+    def reviewed(**moved):
+        bases = rows["U_E"], rows["U_A"]
+        score = HUQ(**start | moved).fit(*bases).uncertainty(*bases)
+        return set(rows.index[rankdata(-score, "max") <= 4])
+
+    assert reviewed() == set(rows.index[rows["wrong"] == 1])
+    assert reviewed(alpha=0) == reviewed() - {"H"} | {"K"}
+    assert reviewed(gamma=1) == reviewed() - {"B"}
 
 
 def test_regions_keep_their_place_on_a_grid_that_is_not_square():
