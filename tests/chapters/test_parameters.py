@@ -3,8 +3,11 @@
 import re
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from book.chapter import read_chapter
 from book.parameters import parameters_cell, read_values
@@ -18,7 +21,7 @@ FOLDER = {"records": "few"}
 CASES = {
     "welcome": (FOLDER | {"dataset": "toxigen"}, {"dataset": "implicit_hate", "review": 0.1}),
     "selective_classification": (FOLDER, {"dataset": "implicit_hate", "seed": 1, "review": 0.1}),
-    "aleatoric_epistemic": ({"rde_components": 8}, {"rde_components": 4, "rde_seed": 1}),
+    "aleatoric_epistemic": ({"rde_components": 4}, {"rde_components": 2, "rde_seed": 1}),
     "huq_step_by_step": (
         FOLDER,
         {"alpha": 0.2, "beta": 0.5, "gamma": 0.6, "dataset": "implicit_hate", "seed": 1},
@@ -45,8 +48,8 @@ CASES = {
     ),
     "bias_metrics": ({"n_rows": 200}, {"n_rows": 300, "shift": 0.2, "threshold": 0.7, "seed": 1}),
     "bias_models": (
-        {"records": "bias", "dataset": "jigsaw_sample"},
-        {"dataset": "civil_comments", "pair": "man-hiking"},
+        {"records": "bias", "dataset": "civil_comments"},
+        {"dataset": "jigsaw_sample", "pair": "man-hiking"},
     ),
     "bias_review": (
         {"records": "two", "dataset": "toxigen"},
@@ -58,7 +61,7 @@ CASES = {
         {"dataset": "jigsaw_sample", "risk": 0.15, "delta": 0.2, "n_calibration": 500},
     ),
     "limitations": (FOLDER, {"noise_seed": 1}),
-    "scorecard": ({"records": "bias"}, {"margin": 0.1, "bias_dataset": "toxigen"}),
+    "scorecard": ({"records": "bias"}, {"margin": 0.1, "bias_dataset": "civil_comments"}),
 }
 # These show that they are read by being refused.
 REFUSED = {"records": "nowhere", "profile": "unheard-of"}
@@ -97,15 +100,55 @@ def test_every_source_has_a_case():
     assert covered == {page.source for page in PAGES.values()}
 
 
+def results(cell, values):
+    """The data in a cell's figures, and the numbers in its text, except those that echo ``values``.
+
+    Captions and the lines that mark a place on an axis are no results either.
+    """
+    shares = [x for value in values if type(value) in (int, float) for x in (value, 1 - value)]
+    echoes = {format(x, form) for x in shares for form in (",g", "g", ".2f", ".0%", ".1%")}
+    text = " ".join(said for said in cell.said if not said.startswith(("**Figure.**", "<div")))
+    found = [x for x in re.findall(r"\d(?:[\d,.]*\d)?%?", text) if x not in echoes]
+    found += re.findall(r'"states":.*?}]', " ".join(cell.said))  # what HUQ's sliders show
+    for ax in (ax for figure in cell.drawn for ax in figure.axes):
+        data = [line.get_xydata() for line in ax.lines if line.get_transform() is ax.transData]
+        data += [bar.get_bbox().get_points() for bars in ax.containers for bar in _bars(bars)]
+        data += [image.get_array() for image in ax.images]
+        for marks in ax.collections:
+            data += [marks.get_offsets(), *(path.vertices for path in marks.get_paths())]
+        found += [np.asarray(array, dtype=float).round(9).tobytes() for array in data]
+    return found
+
+
+def _bars(container):
+    return getattr(container, "patches", [])
+
+
+def test_an_echo_of_a_parameter_is_no_result():
+    def cell(review, risk, height):
+        ax = Figure().subplots()
+        ax.bar(0, height)
+        ax.axvline(review)
+        ax.set_title(review)
+        said = [f"**Figure.** {9 * review}", f"At {review} or {1 - review:.0%}, it is {risk}."]
+        return results(SimpleNamespace(said=said, drawn=[ax.figure]), [0.1, 0.2])
+
+    assert cell(0.1, 5, 1) == cell(0.2, 5, 1)
+    assert cell(0.1, 5, 1) not in (cell(0.2, 6, 1), cell(0.2, 5, 2))
+
+
 @pytest.mark.usefixtures("few_records")
 @pytest.mark.parametrize("name", CASES)
-def test_each_parameter_changes_the_page(run_chapter, name):
+def test_each_parameter_changes_the_page(run_cells, run_chapter, name):
     start, changes = CASES[name]
     defined = read_values(parameters_cell(read_chapter(ROOT, PAGES[name])).source)
     assert defined.keys() - REFUSED.keys() == changes.keys()
-    before = run_chapter(name, **start)
+    before = list(run_cells(name, **start))
     for parameter, value in changes.items():
-        assert run_chapter(name, **start | {parameter: value}) != before, parameter
+        values = (defined | start)[parameter], value
+        cells = zip(before, run_cells(name, **start | {parameter: value}), strict=True)
+        # The page runs only as far as the first result that differs.
+        assert any(results(old, values) != results(new, values) for old, new in cells), parameter
     for parameter in defined.keys() & REFUSED.keys():
         with pytest.raises(RecordError, match=REFUSED[parameter]):
             run_chapter(name, **start | {parameter: REFUSED[parameter]})
