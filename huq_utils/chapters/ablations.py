@@ -7,16 +7,19 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from huq_utils.chapters.notebook import spread
-from huq_utils.chapters.paper_sets import BASES, Sets
+from huq_utils.chapters.paper_sets import BASES, Pairs, Sets
 from huq_utils.chapters.variants import GRIDS, Hybrid, hybrid_of
-from huq_utils.experiments.experiment import Experiment
 from huq_utils.metrics import Differences
 from huq_utils.plots.style import COLOURS
 from huq_utils.uncertainty.huq import ALPHAS, HUQ
 
 Variant = Callable[[Hybrid], HUQ]
-_AXIS_TITLES = {"alpha": "α: weight of SR", "beta": "β: familiar share", "gamma": "γ: clear share"}
+_RETRAINED = ["SR", *BASES, "HUQ-MD"]
+_AXIS_TITLES = {
+    "alpha": "α: weight of SR",
+    "beta": "β: familiar share",
+    "gamma": "γ: unambiguous share",
+}
 
 
 def compare_variants(sets: Sets, variant: Variant, baseline: Variant) -> Differences:
@@ -64,15 +67,23 @@ def entropy_against_sr(sets: Sets, epistemic: str = "MD") -> Differences:
     return found
 
 
-def retrained_table(variant: Experiment, standard: Experiment, label: str) -> pd.DataFrame:
-    """Each score on the ``variant``'s models, headed ``label``, against the standard ones."""
-    sides, rows = {"standard": standard, label: variant}, {}
-    for method in ["SR", *BASES, "HUQ-MD"]:
-        change = variant.compare(method, method, against=standard, relative=True)
-        areas = {name: spread(side.results([method])["auc_rc"]) for name, side in sides.items()}
-        rows[method] = {"change in AUC-RC": f"{change:+.0%}", **areas}
-    rows["accuracy"] = {name: f"{1 - side.errors().mean():.1%}" for name, side in sides.items()}
-    return pd.DataFrame(rows).T.fillna("").rename_axis(f"{variant.title}, {variant.family}")
+def retrained_changes(pairs: Pairs) -> dict[str, Differences]:
+    """By title and score, the retrained models against the standard ones, each on its errors."""
+    return {
+        title: Differences(
+            {m: variant.compare(m, m, against=standard, relative=True) for m in _RETRAINED}
+        )
+        for title, (variant, standard) in pairs.items()
+    }
+
+
+def retrained_table(pairs: Pairs) -> pd.DataFrame:
+    """``retrained_changes`` with a column for each title, and the two accuracies below."""
+    columns = {title: found.formatted("+.0%") for title, found in retrained_changes(pairs).items()}
+    for title, pair in pairs.items():
+        after, before = (1 - side.errors().mean() for side in pair)
+        columns[title]["accuracy"] = f"{before:.1%} → {after:.1%}"
+    return pd.DataFrame(columns)
 
 
 def plot_sweeps(tuned: Mapping[str, list[Hybrid]]) -> Figure:

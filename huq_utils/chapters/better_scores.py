@@ -22,19 +22,19 @@ from huq_utils.uncertainty.opinion import SecondOpinion
 from huq_utils.uncertainty.softmax import softmax_response
 
 
-def pilots_and_later_runs(records: str) -> tuple[dict[str, Experiment], dict[str, Experiment]]:
-    """The runs that were scored every epoch: before the checkpoint average was frozen, and after.
+def seen_and_new_runs(records: str) -> tuple[dict[str, Experiment], dict[str, Experiment]]:
+    """The runs scored every epoch: those whose test rows chose the checkpoint average, and others.
 
     With ``refit`` only the first of a run's two models was scored, so that one is taken.
     """
-    pilots, later = {}, {}
+    seen, new = {}, {}
     for name, runs in load_scored_epochs(records).items():
         last = runs.at_epoch(runs.epochs)
         if made_later(runs[0]):
-            later[name] = last if runs[0].run.settings.refit else runs
+            new[name] = last if runs[0].run.settings.refit else runs
         else:
-            pilots[f"{name} (pilot)"] = last
-    return pilots, later
+            seen[f"{name} (seen)"] = last
+    return seen, new
 
 
 def rivals_table(
@@ -42,13 +42,14 @@ def rivals_table(
 ) -> pd.DataFrame:
     """A column for each score in ``passes``: its cost, then its change in each experiment.
 
-    ``changes`` is by experiment and then by score. A clear change is bold, and a dash marks a score
-    that the experiment does not have.
+    ``changes`` is by experiment and then by score. A significant change is bold, and a dash marks a
+    score that the experiment does not have.
     """
     rows = {"*forward passes*": {score: f"*{cost}*" for score, cost in passes.items()}}
     for name, by_score in changes.items():
         rows[name] = dict.fromkeys(passes, "–")
-        for score, change in by_score.items():
+        for score in by_score.keys() & passes.keys():
+            change = by_score[score]
             text = f"{change.estimate:+z.1%}"
             rows[name][score] = text if change.verdict == INCONCLUSIVE else f"**{text}**"
     return pd.DataFrame(rows).T

@@ -1,7 +1,12 @@
 """HUQ and SR against the methods that cost more, and what HUQ itself costs."""
 
+from collections.abc import Mapping
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from huq_utils.chapters.paper_sets import Folder, Pairs, Sets, paired_with_profile
 from huq_utils.experiments.experiment import Experiment
@@ -9,8 +14,80 @@ from huq_utils.experiments.published import load_published
 from huq_utils.metrics import Differences, Interval
 from huq_utils.metrics.intervals import Resampled
 from huq_utils.metrics.selective import risk_coverage
+from huq_utils.plots.comparison import plot_intervals
+from huq_utils.plots.style import colour_of
 
 SELECTIVE_PROFILES = [f"selective-{percent}" for percent in (70, 80, 85, 90, 95)]
+_NOT_RUN = Interval(np.nan, np.nan, np.nan, relative=True)
+
+
+def plot_changes(
+    changes: Mapping[str, Mapping[str, Differences]],
+    label: str,
+    *,
+    limits: tuple[float, float],
+    published: Mapping[str, Mapping[str, Mapping[str, float]]] | None = None,
+    pool: bool = True,
+) -> Figure:
+    """A forest plot for each model, in which each data set has a row for each method.
+
+    ``changes`` and ``published`` are by model, method and data set.
+    """
+    methods = list(next(iter(changes.values())))
+    by_size = sorted((found[methods[0]] for found in changes.values()), key=len, reverse=True)
+    titles = list(dict.fromkeys(title for sets in by_size for title in sets))
+    titles += ["Pooled"] * (pool and len(by_size[0]) > 1)
+    step = len(methods) + 1  # a blank row parts the data sets
+    size = 6.6, 0.14 * step * len(titles) + 1.2
+    figure, axes = plt.subplots(1, len(changes), figsize=size, sharey=True, squeeze=False)
+    for ax, (model, by_method) in zip(axes[0], changes.items(), strict=True):
+        pooled = {m: {"Pooled": c.mean} if pool and c else {} for m, c in by_method.items()}
+        rows, theirs = {}, {}
+        for title in titles:
+            for method, found in by_method.items():
+                rows[f"{method} {title}"] = (found | pooled[method]).get(title, _NOT_RUN)
+                paper = (published or {}).get(model, {}).get(method, {})
+                theirs[f"{method} {title}"] = paper.get(title)
+            rows[f"after {title}"] = _NOT_RUN
+        plot_intervals(rows, published=theirs, limits=limits, ax=ax).set(title=model, xlabel="")
+        for diamond in (line for line in ax.lines if line.get_marker() == "D"):
+            diamond.set(markersize=3.5, zorder=1)  # these rows are too close for the usual size
+        ax.set_yticks(np.arange(len(titles)) * step + (step - 2) / 2, titles)
+        ax.set_ylim(len(rows) - 1, -1)
+        ax.locator_params(axis="x", nbins=4)
+        for boundary in range(step - 1, len(rows) - 1, step):
+            ax.axhline(boundary, color="#DDDDDD", linewidth=0.8)
+        _margin(ax, ["" if c is _NOT_RUN else f"{c.estimate:+z.1%}" for c in rows.values()])
+    keys = [axes[0, 0].plot([], [], "o-", color=colour_of(m), label=m)[0] for m in methods]
+    keys += [line for line in axes[0, 0].lines if line.get_label() == "published"]
+    figure.legend(handles=keys, loc="outside upper right", ncols=len(keys))
+    figure.supxlabel(label, fontsize=11)
+    return figure
+
+
+def plot_accepted_errors(pairs: Pairs) -> Axes:
+    """A row for each net: ``accepted_errors`` as shares of those accepted at random."""
+    counts = pd.DataFrame([accepted_errors(*pair) for pair in pairs.values()])
+    shares = counts.div(counts.pop("at random"), axis=0)
+    figure, ax = plt.subplots(figsize=(6.6, 0.26 * len(pairs) + 1.2))
+    styles = [(colour_of("SR"), "o"), (colour_of("Selector"), "s"), ("black", "x")]
+    for (name, share), (colour, marker) in zip(shares.items(), styles, strict=True):
+        ax.plot(100 * share, shares.index, marker, color=colour, label=str(name))
+    ax.axvline(100, color="black", linewidth=1)
+    ax.set_yticks(shares.index, list(pairs))
+    ax.set(xlabel="Accepted errors (% of a random choice's)", ylim=(len(pairs) - 0.5, -0.5))
+    ax.grid(axis="y", alpha=0.25)
+    gaps = selector_against_sr(pairs).values()
+    _margin(ax, [f"{gap:+.0f}".removesuffix(" (one model)") for gap in gaps])
+    figure.legend(loc="outside upper center", ncols=3)
+    return ax
+
+
+def _margin(ax: Axes, texts: list[str]) -> None:
+    """Write a text to the right of each row."""
+    for row, text in enumerate(texts):
+        place = ax.get_yaxis_transform()
+        ax.text(1.04, row, text.replace("-", "\u2212"), transform=place, va="center", size=8)
 
 
 def against_ensemble(sets: Sets, method: str) -> Differences:

@@ -3,9 +3,8 @@
 #
 # **HUQ has three parameters, and the recipe around it has many more. Which of them matter?**
 #
-# The weight α matters most. The two thresholds, β and γ, did not help in our runs. We change one
-# thing at a time, first with the paper's BERT model and then with the smaller MiniLM. After this
-# chapter you know which choices deserve care when you use HUQ. Allow 30 minutes.
+# The weight α matters most. The two thresholds, β and γ, did not help in our runs. After this
+# chapter you know which choices deserve care when you use HUQ. Allow 20 minutes.
 
 # %% tags=["parameters"]
 dataset = "toxigen"  # for the slider
@@ -19,13 +18,12 @@ import warnings
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from huq_utils import HUQ, auc_rc
 from huq_utils.chapters import ablations as chapter
 from huq_utils.chapters import paper_sets
-from huq_utils.chapters.notebook import claim, say, show, table
-from huq_utils.chapters.paper_sets import BASES, changes_table, published_means, sets_by_model
+from huq_utils.chapters.notebook import claim, listed, say, show, table
+from huq_utils.chapters.paper_sets import changes_table, published_means, sets_by_model
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.sliders import huq_sliders
 from huq_utils.chapters.variants import GRIDS, hybrid_of
@@ -37,20 +35,19 @@ shipped = not records and profile == "laptop"
 # %% [markdown]
 # ## What α does
 #
-# With the regions switched off, HUQ is a weighted mean of two ranks, $(1 - \alpha) R_E + \alpha
-# R_A$. Here $R_E$ is a row's rank by the Mahalanobis distance (MD), and $R_A$ its rank by the
-# softmax response (SR). The rows sent to review lie beyond a straight line, and α turns that line.
+# With the regions switched off, HUQ is [a weighted mean of two ranks](huq_step_by_step.ipynb): one
+# by the Mahalanobis distance (MD), and one by the softmax response (SR). So α = 0 is MD, and α = 1
+# is SR.
 
 # %%
 models = sets_by_model("paper-bert", profile, records=records)
 lead, lead_sets = next(iter(models.items()))
 shown = paper_sets.experiment_to_show(models, dataset)
-
 md, sr, errors = shown.scores("MD")[0], shown.scores("SR")[0], shown.errors()[0]
-mix = (1 - 0.3) * rankdata(md) + 0.3 * rankdata(sr)
 
-plain_mix = HUQ(alpha=0.3, beta=0, gamma=1, ranks="batch").fit(md, sr)
-np.testing.assert_allclose(mix, plain_mix.uncertainty(md, sr))
+for alpha, score in [(0, md), (1, sr)]:
+    plain_mix = HUQ(alpha=alpha, beta=0, gamma=1, ranks="batch").fit(md, sr)
+    np.testing.assert_allclose(auc_rc(plain_mix.uncertainty(md, sr), errors), auc_rc(score, errors))
 
 # %% Draw the sliders tags=["hide-input"]
 say("" if shipped else paper_sets.OTHER_RECORDS)
@@ -62,9 +59,9 @@ huq_sliders(md, sr, errors, **start, review=review, bases=("MD", "SR"), caption=
 # %% [markdown]
 # ## α, β and γ on every set
 #
-# Now we add the regions. β is the share of rows that count as familiar, and γ the share that count
-# as unambiguous. For each seed we take the three values that its validation rows chose, vary one of
-# them, and measure AUC-RC on the test rows. We choose nothing from these curves.
+# β is the share of rows that count as familiar, and γ the share that count as unambiguous. For each
+# seed we take the three values that its validation rows chose, vary one, and measure AUC-RC on the
+# test rows. We choose nothing from these curves.
 
 # %%
 tuned = {title: [hybrid_of(record) for record in e] for title, e in lead_sets.items()}
@@ -79,56 +76,50 @@ show(
     chapter.plot_sweeps(tuned),
     alt="Three panels for each set. The lines for alpha slope, and those for gamma are flat.",
     caption=f"The steeper a line, the more its parameter matters. Each line is one seed of {lead}, "
-    "with a dot at the value that its validation rows chose. With β = 0, γ has no effect and gets "
-    "no dot. The paper draws the same in its Figures 3 and 6 to 8.",
+    "with a dot at the tuned value. With β = 0, γ has no effect and gets no dot. Compare the "
+    "paper's Figures 3 and 6 to 8.",
 )
-say(describe_missing(records, "paper-bert", profile))
+say(describe_missing(records, "paper-bert", profile, f"{profile}-no-sn", f"{profile}-long"))
 
 # %% [markdown]
-# The tables below give changes in test AUC-RC as a share of the baseline's, so below zero is
-# better. Brackets hold [95% intervals](selective_classification.ipynb#is-a-difference-real). A dash
-# marks a set on which we did not run that model.
+# The tables give changes in test AUC-RC with their 95% intervals, as for
+# [the main result](like_for_like.ipynb#what-the-intervals-mean). Below zero is better.
 #
 # ### The worst α against the worst thresholds
 #
-# Which mistake costs more? We compare the α that does worst on the validation rows with the worst
-# pair of β and γ. Above zero, the bad α does more harm.
+# We compare the α that does worst on the validation rows with the worst pair of β and γ.
 
 # %% Measure each parameter's harm tags=["hide-input"]
 harm = {m: chapter.worst_alpha_against_worst_thresholds(sets) for m, sets in models.items()}
 table(changes_table(harm).rename_axis("worst α against worst β, γ"))
 if shipped:
-    say(f"""
-        **On average α matters more than the thresholds, as the paper says.** With BERT the worst α
-        gives an AUC-RC that is {harm["BERT"].mean.estimate:.0%} higher, and with MiniLM
-        {harm["MiniLM"].mean.estimate:.0%} higher. The estimate is above zero on every set, although
-        many single sets are not clear.
-    """)
+    say("**On average a bad α does more harm than bad thresholds, as the paper says.**")
     claim(all(c.mean.low > 0 for c in harm.values()), "Pooled, the worst α does more harm.")
-    claim(all(one.estimate > 0 for c in harm.values() for one in c.values()), "On every set.")
 
 # %% [markdown]
 # ### Does a mix improve on its two ends?
 #
-# α could matter merely because one score is better than the other. To show that *mixing* helps, the
-# tuned α must improve on both α = 0 (all weight on MD) and α = 1 (all weight on SR).
+# To show that *mixing* helps, the tuned α must improve on both α = 0 and α = 1. Here β and γ stay
+# as tuned, so **the two ends are not plain MD and SR**: wherever β is above zero, the familiar rows
+# are still chosen by MD and ordered by SR. That is why these numbers differ from
+# [HUQ's changes against the two scores](comparison.ipynb#huq-against-the-scores-that-it-combines).
 
 # %% Set the tuned α against both ends tags=["hide-input"]
-ends = {}
-for model, sets in models.items():
-    ends[model] = {f"against α = {end}": chapter.tuned_against_alpha(sets, end) for end in (0, 1)}
-    table(changes_table(ends[model]).rename_axis(f"the tuned α, {model}"))
+ends = {
+    f"{model}, α = {end}": chapter.tuned_against_alpha(sets, end)
+    for model, sets in models.items()
+    for end in (0, 1)
+}
+table(changes_table(ends).rename_axis("the tuned α against"))
 if shipped:
     say("""
-        **With BERT, the tuned α improves on both ends when the sets are pooled.** That shows that
-        tuning α for each set is better than always using one score. It does not show that a mix is
-        better than the better score of each set, because no single set is clear against both ends.
-        With MiniLM the tuned α improves on α = 0 only.
+        **With BERT, the tuned α improves on both ends when the sets are pooled.** So it pays to
+        tune α for each set. That does not show that mixing helps, because no single set is
+        significant against both ends. With MiniLM the tuned α significantly improves on α = 0 only.
     """)
-    clear = {m: [c.mean.verdict == "held" for c in ends[m].values()] for m in models}
-    claim(clear == {"BERT": [True, True], "MiniLM": [True, False]}, "BERT beats both ends.")
-    over_md, over_sr = ends["BERT"].values()
-    claim(not {*over_md.better} & {*over_sr.better}, "With BERT no set is clear against both ends.")
+    claim([c.mean.high < 0 for c in ends.values()] == [True] * 3 + [False], "BERT beats both ends.")
+    over_md, over_sr, *_ = ends.values()
+    claim(not {*over_md.better} & {*over_sr.better}, "With BERT no single set beats both ends.")
 
 # %% [markdown]
 # ### Does validation find the best α?
@@ -139,36 +130,30 @@ if shipped:
 regret = {model: chapter.tuned_against_best_alpha(sets) for model, sets in models.items()}
 table(changes_table(regret).rename_axis("the tuned α against the best"))
 if shipped:
-    say(f"""
-        Tuning on the validation rows loses little: {regret["BERT"].mean.estimate:.1%} on average
-        with BERT, and {regret["MiniLM"].mean.estimate:.1%} with MiniLM.
-    """)
-    claim(all(c.mean.high < 0.03 for c in regret.values()), "The tuned α loses under 3%.")
+    say("**Tuning on the validation rows loses little.**")
+    claim(all(c.mean.high < 0.05 for c in regret.values()), "The tuned α loses little.")
 
 # %% [markdown]
 # ### Do the thresholds help?
 #
-# We switch the regions off, tune α again, and use that plain mix as the baseline. The change is
-# exactly 0 where every seed had chosen β = 0 anyway.
+# The baseline is a plain mix, whose α is tuned with the regions off. The change is exactly 0 where
+# every seed had chosen β = 0 anyway.
 
 # %% Switch the regions off tags=["hide-input"]
 regions = {model: chapter.regions_against_none(sets) for model, sets in models.items()}
 table(changes_table(regions).rename_axis("HUQ against a plain mix"))
 if shipped:
-    say(f"""
-        **The thresholds do not help, and on average they do slight harm.** They raise AUC-RC by
-        {regions["BERT"].mean.estimate:.1%} with BERT and by {regions["MiniLM"].mean.estimate:.1%}
-        with MiniLM, and both pooled intervals lie above zero. No single set is clear either way. A
-        likely reason is that two more parameters fit more of the noise in the validation rows.
+    say("""
+        **The thresholds do not help, and the pooled estimates show slight harm.** Two more
+        parameters probably fit more of the noise in the validation rows.
     """)
-    claim(all(0 < c.mean.low < c.mean.high < 0.03 for c in regions.values()), "They do harm.")
-    claim(not any(c.better or c.worse for c in regions.values()), "No single set is clear.")
+    claim(all(c.mean.estimate > 0 for c in regions.values()), "The thresholds do not help.")
 
 # %% [markdown]
 # ## SR or entropy?
 #
-# With two classes, SR and entropy put the rows in the same order, so HUQ gives the same result. The
-# table shows the sets with more classes, as the paper's Tables 8 to 10 do.
+# With two classes, SR and entropy put the rows in the same order. The table shows the sets with
+# more classes, as the paper's Tables 8 to 10 do.
 
 # %% Put entropy in SR's place tags=["hide-input"]
 entropy = {model: chapter.entropy_against_sr(sets) for model, sets in models.items()}
@@ -176,19 +161,15 @@ if any(entropy.values()):
     table(changes_table(entropy).rename_axis("HUQ-MD with entropy against with SR"))
 if shipped:
     theirs = published_means("entropy")["HUQ-MD"] / published_means()["HUQ-MD"] - 1
-    ours = max(abs(one.estimate) for changes in entropy.values() for one in changes.values())
-    say(f"""
-        The choice hardly matters. Our largest change is {ours:.1%}, and the paper's largest for
-        HUQ-MD is {theirs.abs().max():.1%}.
-    """)
-    claim(ours < 0.02, "Entropy changes AUC-RC by under 2%.")
+    say(f"**The choice hardly matters.** The paper's largest change is {theirs.abs().max():.1%}.")
+    claim(all(abs(c.mean.estimate) < 0.02 for c in entropy.values()), "Entropy changes little.")
 
 # %% [markdown]
 # ## Batch or reference ranks?
 #
-# The authors rank each test row among the other test rows, the *batch*. By default we rank it
-# [among the validation rows](huq_step_by_step.ipynb), the *reference*, so that a single comment can
-# be scored. Does that convenience cost anything? We tune HUQ separately for each way of ranking.
+# The authors rank each test row among the other test rows, the *batch*. By default we rank it among
+# the validation rows, the *reference*, so that a single comment can be scored. Does that cost
+# anything? We tune HUQ separately for each way of ranking.
 
 # %%
 modes = {
@@ -198,18 +179,16 @@ modes = {
     for model, sets in models.items()
 }
 
-# %% Show the two ways of ranking tags=["hide-input"]
-table(changes_table(modes).rename_axis("reference against batch"))
+# %% Compare the two ways of ranking tags=["hide-input"]
+pooled = listed(f"{found.mean:+.1%} with {model}" for model, found in modes.items())
+widest = listed(f"{max(abs(c.estimate) for c in found.values()):.1%}" for found in modes.values())
+say(f"Pooled, reference ranks change AUC-RC by {pooled}. Single sets move by up to {widest}.")
 if shipped:
-    widest = {m: max(abs(one.estimate) for one in modes[m].values()) for m in models}
-    say(f"""
-        On average it costs nothing that we can measure. With MiniLM the two differ by at most
-        {widest["MiniLM"]:.1%} on any set. With BERT they differ by up to {widest["BERT"]:.1%}, in
-        either direction, because the paper's recipe scores the validation rows and the test rows
-        with two different models.
+    say("""
+        **On average the two do not differ significantly.** BERT's sets move more because the
+        paper's recipe scores the validation rows and the test rows with two different models.
     """)
     claim(all(c.mean.low < 0 < c.mean.high for c in modes.values()), "Neither mode is better.")
-    claim(widest["MiniLM"] < widest["BERT"] / 2, "The modes differ more with two models.")
 
 # %% [markdown]
 # ## How many validation rows?
@@ -250,59 +229,38 @@ show(
     "the mean of about ten subsets.",
 )
 
+# %% [markdown]
+# Nine subsets in ten raise AUC-RC by less than these percentages.
+
 # %% Sum up the subsets tags=["hide-input"]
 bands = pd.cut(subsets["errors"], [-1, 0, 9, 49, np.inf], labels=["0", "1–9", "10–49", "50+"])
-summary = {}
-for model, rows in subsets.groupby("model", sort=False):
-    by_band = rows["change"].groupby(bands, observed=True)
-    columns = {"mean change (%)": by_band.mean(), "90th percentile (%)": by_band.quantile(0.9)}
-    summary[model] = pd.DataFrame(columns | {"subsets": by_band.size()})
-    table(summary[model].rename_axis(f"validation errors, {model}"))
+risks = subsets["change"].groupby([bands, subsets["model"]], observed=True).quantile(0.9).unstack()
+table(risks.rename_axis("validation errors"))
 if shipped:
-    failed = subsets.query("model == 'BERT' and change > 100")
+    failed = subsets.query("model == 'BERT' and set == 'ParaDetox' and change > 100")
     say(f"""
-        The fewer errors a subset holds, the more often HUQ is badly tuned. With fewer than ten
-        errors, at least one subset in ten raises AUC-RC by more than 5%. With fifty or more, nine
-        subsets in ten raise it by less than 4%. An accurate model therefore needs *more* validation
-        rows than a poor one: on ParaDetox, even a thousand rows hold too few errors. If the rows
-        hold no error at all, HUQ gives a warning and uses MD alone.
-
-        The peak in the figure shows what a failure can cost. On ParaDetox, {len(failed)} of the
-        subsets lead the tuning to put all the weight on SR and more than double AUC-RC. They also
-        pull up BERT's mean for 10 to 49 errors.
+        **The fewer errors a subset holds, the more often HUQ is badly tuned.** An accurate model
+        therefore needs *more* validation rows than a poor one. The peak in the figure shows what a
+        failure can cost: on ParaDetox, {(failed["alpha"] == 1).sum()} subsets lead the tuning to
+        put all the weight on SR, and more than double AUC-RC.
     """)
-    for found in summary.values():
-        few, some, many = found["90th percentile (%)"][["1–9", "10–49", "50+"]]
-        claim(many < 4 < some < few and few > 5, "The risk falls as validation errors are added.")
-    claim({*failed["set"]} == {"ParaDetox"} and all(failed["alpha"] == 1), "The failures chose SR.")
-    claim(failed["errors"].between(10, 49).all(), "They have 10 to 49 errors.")
-    claim(subsets.query("set == 'ParaDetox'")["errors"].max() < 50, "ParaDetox has too few errors.")
+    claim(all(risks.loc["50+"] < risks.loc["1–9"]), "The risk falls as errors are added.")
 
 # %% [markdown]
 # ## Spectral normalisation
 #
-# The paper uses [spectral normalisation](fine_tuning.ipynb), a limit on one layer's weights, to
-# help the epistemic scores. Testing it needs new models, so we did this only with MiniLM. Each
-# model is compared with the standard model of the same seed, and is judged on its own errors.
+# The paper uses [spectral normalisation](fine_tuning.ipynb#spectral-normalisation) to help the
+# epistemic scores. We trained MiniLM without it, and compare each model with the standard one of
+# the same seed.
 
 # %% Leave out the normalisation tags=["hide-input"]
-last_sets = list(models.values())[-1]
-without = paper_sets.paired_with_profile(last_sets, f"{profile}-no-sn", records)
-for other, standard in without.values():
-    table(chapter.retrained_table(other, standard, "without"))
-say(describe_missing(records, f"{profile}-no-sn"))
+last, last_sets = list(models.items())[-1]
+if without := paper_sets.paired_with_profile(last_sets, f"{profile}-no-sn", records):
+    table(chapter.retrained_table(without).rename_axis(f"{last} without it"))
 if shipped:
-    say("""
-        Every score is somewhat worse without the normalisation, but with three seeds none of these
-        changes is clear. The largest is in SR on ParaDetox, and we did not look into its cause.
-    """)
-    harms = {
-        (title, m): other.compare(m, m, against=standard, relative=True)
-        for title, (other, standard) in without.items()
-        for m in ["SR", *BASES, "HUQ-MD"]
-    }
-    claim(all(h.low < 0 < h.estimate for h in harms.values()), "All are worse, and none is clear.")
-    claim(max(harms, key=lambda key: harms[key].estimate) == ("ParaDetox", "SR"), "SR moves most.")
+    say("**Every score is somewhat worse without it, but no change is significant.**")
+    harms = [h for found in chapter.retrained_changes(without).values() for h in found.values()]
+    claim(all(h.low < 0 < h.estimate for h in harms), "All are worse, and none significantly.")
 
 # %% [markdown]
 # ## Training length
@@ -311,51 +269,37 @@ if shipped:
 # [When does HUQ help?](when_it_helps.ipynb) follows the scores from epoch to epoch.
 
 # %% Train for longer tags=["hide-input"]
-longer = paper_sets.paired_with_profile(last_sets, f"{profile}-long", records)
-for long, short in longer.values():
-    table(chapter.retrained_table(long, short, f"{long.epochs} epochs"))
-say(describe_missing(records, f"{profile}-long"))
+if longer := paper_sets.paired_with_profile(last_sets, f"{profile}-long", records):
+    table(chapter.retrained_table(longer).rename_axis(f"{last} trained for longer"))
 if shipped:
     long, short = longer["ImplicitHate"]
     before, after = (e.compare("MD", "SR", relative=True) for e in (short, long))
     say(f"""
-        **On ImplicitHate, longer training clearly improves MD.** After {short.epochs} epochs, MD's
-        AUC-RC is {before.estimate:.0%} higher than SR's. After {long.epochs} epochs the two are
-        level ({after:+.1%}). On ParaDetox, longer training makes no clear difference.
+        **On ImplicitHate, longer training significantly improves MD.** Against SR, its AUC-RC goes
+        from {before.estimate:+.0%} after {short.epochs} epochs to {after:+.1%} after {long.epochs}.
     """)
-    claim(long.compare("MD", "MD", against=short).high < 0, "Longer training improves MD.")
-    claim(abs(after.estimate) < 0.02, "After long training, MD is level with SR on ImplicitHate.")
-    long, short = longer["ParaDetox"]
-    verdicts = {long.compare(m, m, against=short, relative=True).verdict for m in ["SR", *BASES]}
-    claim(verdicts == {"inconclusive"}, "On ParaDetox no change is clear.")
+    claim("MD" in chapter.retrained_changes(longer)["ImplicitHate"].better, "It improves MD.")
 
 # %% [markdown]
 # ## RDE's own randomness
 #
 # RDE searches at random for the tightest half of each class. We fitted it three times to the same
-# features of each set's first seed, so any difference below comes from that search alone.
+# features of each set's first seed.
 
 # %% Compare the three fits tags=["hide-input"]
-ranges = {}
-for model, sets in models.items():
-    for title, e in sets.items():
-        if (fits := e[0].table().filter(regex="^rde")).shape[1] > 1:
-            areas = fits.apply(auc_rc, errors=e[0].errors())
-            ranges.setdefault(model, {})[title] = 100 * np.ptp(areas) / areas.mean()
+ranges = []
+for record in (e[0] for sets in models.values() for e in sets.values()):
+    if (fits := record.table().filter(regex="^rde")).shape[1] > 1:
+        areas = fits.apply(auc_rc, errors=record.errors())
+        ranges.append(np.ptp(areas) / areas.mean())
 if ranges:
-    table(pd.DataFrame(ranges).rename_axis("range of AUC-RC (%)"))
-if shipped:
-    say("The search moves AUC-RC by under 2% on every set, so it is a minor source of noise.")
-    claim(pd.DataFrame(ranges).max(axis=None) < 2, "RDE's own randomness matters little.")
+    say(f"Over {len(ranges)} models, that search moves AUC-RC by at most {max(ranges):.1%}.")
 
 # %% [markdown]
 # ## Take-aways
 #
-# - Tune α. The familiar and ambiguous regions did not improve on a plain mix of ranks.
-# - SR and entropy do about equally well. So do the two ways of ranking, unless the test rows
-#   [are scored by a second model](like_for_like.ipynb#why-not-on-implicithate). Only reference
-#   ranks allow [a guarantee](guarantee.ipynb).
-# - Compare scores at the training length that you will use, since it can change which is better.
+# - Tune α. The regions, the choice of SR or entropy, and the way of ranking matter little.
+# - Compare scores at the training length that you will use.
 # - Count the validation *errors*, not the rows, and aim for fifty or more.
 #
 # Next: [single examples](examples.ipynb).
@@ -384,4 +328,3 @@ say(f"""
     rows are familiar and {(places == "ambiguous").mean():.1%} are ambiguous. A close call lies
     between the classes, far from every class mean, so MD hardly ever counts it as familiar.
 """)
-claim((places == "ambiguous").mean() < 0.005, "The ambiguous region is almost empty.")

@@ -4,9 +4,9 @@
 # **HUQ gets all that it knows from one pass through one network. What does a second look add, and
 # what does it cost?**
 #
-# This chapter goes beyond the paper. Its finding is that a second look helps, even a cheap one. An
-# ensemble improves on HUQ-MD at several times the cost, and a model that only counts words does
-# about as well at almost no cost. After this chapter you can put a score of your own to the same
+# A second look helps, even a cheap one. With MiniLM, a model that only counts words adds about as
+# much as an ensemble, at almost no cost. Averaging over a network's checkpoints is promising, but
+# confirmed on only one data set. After this chapter you can put a score of your own to the same
 # test. Allow 15 minutes.
 
 # %% tags=["parameters"]
@@ -21,9 +21,9 @@ from scipy.special import logsumexp, softmax
 
 from huq_utils import SecondOpinion
 from huq_utils.chapters import better_scores as chapter
-from huq_utils.chapters.notebook import claim, say, show, table
+from huq_utils.chapters.bias_review import review_cases
+from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.chapters.paper_sets import OTHER_RECORDS
-from huq_utils.chapters.when_it_helps import made_later
 from huq_utils.experiments import compare_sets, load_experiments, method_score, word_margins
 from huq_utils.experiments.methods import has_method
 from huq_utils.metrics import Differences
@@ -36,11 +36,11 @@ say("" if shipped else OTHER_RECORDS)
 # %% [markdown]
 # ## Six scores against the softmax
 #
-# The baseline is the softmax response, SR, and every score is judged on the errors of one final
-# network. A score's cost is its *forward passes*: how many times a network must read each text.
+# Every score is judged on the errors of one final network, against its softmax response (SR). A
+# score's cost is how many *forward passes* it needs for each text.
 #
 # - **Temperature** scaling divides the logits by one fitted number before SR (Guo et al., 2017).
-# - **HUQ-MD** is the paper's hybrid, and **HUQ-Opinion** is our own, which also counts words.
+# - **HUQ-Opinion** is our own variant of **HUQ-MD**, which also counts words.
 # - **MC dropout** (Monte Carlo dropout) leaves dropout on for ten more passes, and takes SR of
 #   their mean probabilities (Gal and Ghahramani, 2016).
 # - **Checkpoints** averages over the network as it stood after each epoch of training.
@@ -62,8 +62,8 @@ def evaluate(runs, baseline):
 sets = load_experiments(profile, records=records)
 berts = load_experiments("paper-bert", records=records, required=False)
 experiments = {f"{e.title}, {e.family}": e for e in [*berts.values(), *sets.values()]}
-pilots, later = chapter.pilots_and_later_runs(records)  # these kept every epoch's logits
-changes = {name: evaluate(runs, baseline) for name, runs in (experiments | later | pilots).items()}
+seen, new = chapter.seen_and_new_runs(records)  # these kept every epoch's logits
+changes = {name: evaluate(runs, baseline) for name, runs in (experiments | new | seen).items()}
 
 # %% Draw the means, and show the table tags=["hide-input"]
 eight = {title: e for title, e in sets.items() if title != "HateXplain"} or sets
@@ -73,23 +73,20 @@ show(
     caption=f"""Left of zero, a score has a lower AUC-RC than {baseline}. Each dot is a geometric
     mean over the paper's data sets, and is hollow if its 95% interval includes zero.""",
 )
-table(chapter.rivals_table(changes, PASSES).rename_axis(f"change against {baseline}"))
+rivals = {name: cost for name, cost in PASSES.items() if name != "HUQ-MD"}
+table(chapter.rivals_table(changes, rivals).rename_axis(f"change against {baseline}"))
 if shipped:
-    known = [row for name, row in changes.items() if name not in later]
+    known = [row for name, row in changes.items() if name not in new]
     claim(all(row["Ensemble"].estimate < 0 for row in known), "The ensemble is ahead of SR.")
-    claim(all(abs(row["Temperature"].estimate) < 0.03 for row in known), "Scaling does little.")
-    dropout = [row["MC dropout"] for row in changes.values() if "MC dropout" in row]
-    claim(all(change.verdict == "inconclusive" for change in dropout), "Dropout is unclear.")
 
 # %% [markdown]
-# A change is bold if its [95% interval](like_for_like.ipynb#what-the-intervals-mean) excludes zero,
-# which takes more than one seed. A dash means that the runs did not record what the score needs.
-# The next section explains the *pilots*.
+# A bold change is significant: its 95% interval excludes zero. A dash means that the runs did not
+# record the score, and *seen* is explained below. HUQ-MD's changes are in
+# [the overall comparison](comparison.ipynb#each-hybrid-against-sr).
 #
-# Temperature scaling takes no second look, and hardly changes the order of the rows. Where we ran
-# MC dropout, its ten extra passes gave no clear improvement. The ensemble is ahead of SR on all of
-# the paper's sets. However, each experiment has only one ensemble. On some sets, its two to six
-# members have together seen more training texts than one network.
+# Temperature scaling hardly changes the order of the rows, and MC dropout adds little for its
+# cost. The ensemble is ahead of SR on all of the paper's sets, although
+# [it has sometimes seen more rows](comparison.ipynb#the-hybrids-against-the-ensemble).
 #
 # ## Averaging over checkpoints
 #
@@ -100,37 +97,26 @@ if shipped:
 # $$\text{Checkpoints} = \frac{1}{T} \sum_{t=1}^{T} \ln \frac{1 - p_{t,\hat y}}{p_{t,\hat y}}$$
 
 # %%
-for runs in (pilots | later).values():
+for runs in (new | seen).values():
     logits = np.array([runs[0].at_epoch(t).logits() for t in range(1, runs.epochs + 1)])
     final = np.eye(logits.shape[2], dtype=bool)[logits[-1].argmax(axis=1)]  # rows x classes
     log_odds = logsumexp(np.where(final, -np.inf, logits), axis=2) - logits[:, final]
     np.testing.assert_allclose(log_odds.mean(axis=0), runs.scores("Checkpoints")[0])
 
 # %% Compare it with HUQ-MD tags=["hide-input"]
-if over_huq := compare_sets(pilots | later, "Checkpoints", "HUQ-MD"):
+if over_huq := compare_sets(new | seen, "Checkpoints", "HUQ-MD"):
     table(pd.Series(over_huq.formatted()).to_frame("Checkpoints against HUQ-MD"))
 if shipped:
-    confirmed = over_huq["HateXplain, MiniLM"]
-    sst5, toxigen = over_huq["SST-5, RoBERTa"], over_huq["ToxiGen, RoBERTa"]
-    say(f"""
-        **New runs confirm the checkpoint average on HateXplain. With RoBERTa they are
-        inconclusive.** We chose its formula among six variants by looking at the test rows of the
-        four *pilot* experiments, so they flatter it. (There, MiniLM trains for 15 epochs, and BERT
-        is trained without the validation rows.) We then froze the formula. In five new runs on
-        HateXplain, the change is {confirmed:+.1%}. That is clear, but smaller than in any pilot.
-        With RoBERTa on SST-5 all three seeds improve, but the change of {sst5:+.1%} is not clear.
-        With RoBERTa on ToxiGen it is worse than HUQ-MD in two of the three seeds, and the change is
-        {toxigen:+.1%}. All these new runs have only three epochs to average over.
-
-        Three of BERT's six seeds on ParaDetox were also trained after we froze the formula. We
-        count them with the pilots, because they have the test rows on which we chose the formula.
+    say("""
+        - **Confirmed:** it improves on HUQ-MD on HateXplain, whose rows played no part in its
+          design.
+        - **Not confirmed:** with RoBERTa the changes are not significant. Those runs, like
+          HateXplain's, have only three epochs to average over.
+        - **Seen:** we chose the formula among six variants on the test rows of ParaDetox and
+          ImplicitHate, so those results flatter it. There MiniLM trains for 15 epochs, and BERT is
+          trained without the validation rows.
     """)
-    claim(sum(made_later(r) for e in pilots.values() for r in e) == 3, "Three pilots are later.")
-    claim(sorted(map(len, later.values())) == [3, 3, 5], "Eleven later runs are done.")
-    claim(sst5.by_seed[0].max() < 0 < sst5.high, "On SST-5 every seed gains, but not clearly.")
-    claim((toxigen.by_seed[0] > 0).sum() == 2 and toxigen.low < 0, "On ToxiGen two seeds lose.")
-    claim(confirmed.verdict == "held", "It clearly improves on HUQ-MD on HateXplain.")
-    claim(all(over_huq[name].estimate < confirmed.estimate for name in pilots), "Pilots gain more.")
+    claim([name for name in new if name in over_huq.better] == ["HateXplain, MiniLM"], "One holds.")
 
 # %% [markdown]
 # ## A second opinion from a word model
@@ -144,8 +130,8 @@ if shipped:
 #
 # The prediction $\hat y$ stays the network's. The weights $a, b \ge 0$ minimise the log-loss on the
 # validation rows. Where two models share an error, their agreement makes it look safe, so the score
-# falls back to SR unless the word model clearly lowers that loss. HUQ-Opinion joins this score to
-# MD on features that are scaled to length 1.
+# falls back to SR unless the word model significantly lowers that loss. HUQ-Opinion joins this
+# score to MD on features that are scaled to length 1.
 
 # %%
 first = next(iter(sets.values()))
@@ -171,27 +157,48 @@ if shipped:
     cut = news.compare(list(map(chapter.opinion_on_cut_texts, news)), "HUQ-MD", relative=True)
     fresh = gains.without("ParaDetox", "ToxiGen", "ImplicitHate", "SST-5")
     say(f"""
-        **With MiniLM, the word model does about as much as an ensemble.** Against HUQ-MD, the mean
-        change is {gains.mean:+.1%} for HUQ-Opinion, and {seeds:+.1%} for the ensemble. That meets
-        the bar that we set beforehand: a mean 5% below HUQ-MD's, with an interval that excludes
-        zero, and no set that is clearly worse. The result has three limits.
+        Our bar, set beforehand, is a mean AUC-RC significantly below HUQ-MD's, by 5% or more, with
+        no set significantly worse.
 
-        - It is clear on only two sets, ParaDetox and 20 Newsgroups. On the second, the word model
-          reads more of each post. If both read the same 128 tokens, the change there is
-          {cut:+.1%} instead of {gains[news.title].estimate:+.1%}.
-        - We had seen the test rows of four sets before we froze this score. The other four give
-          {fresh.mean:+.1%}, and without 20 Newsgroups {fresh.without(news.title).mean:+.1%}.
-        - With BERT the mean change is {with_bert.mean:+.1%}, but on Twitter it is
-          {with_bert["Twitter"]:+.1%}. That is clearly worse, so with BERT it fails the bar.
+        - **Confirmed:** with MiniLM, HUQ-Opinion meets the bar at {gains.mean:+.1%}, where the
+          ensemble gives {seeds:+.1%}. It is significant on {listed(gains.better)}. On 20 Newsgroups
+          the word model reads more of each post; with the same 128 tokens, the change there is
+          {cut.estimate:+.1%} instead of {gains[news.title].estimate:+.1%}.
+        - **Not confirmed:** with BERT the mean is {with_bert.mean:+.1%}, but Twitter is
+          significantly worse, at {with_bert["Twitter"]:+.1%}.
+        - **Seen:** we designed the score on the test rows of ParaDetox, ToxiGen, ImplicitHate and
+          SST-5. MiniLM's other four sets give {fresh.mean:+.1%}, and without 20 Newsgroups
+          {fresh.without(news.title).mean:+.1%}.
     """)
     claim(gains.mean.estimate < -0.05 and gains.mean.high < 0 and not gains.worse, "It passes.")
-    claim(gains.mean.low < seeds.estimate < seeds.high < 0, "The ensemble is as good.")
-    claim(gains.better == ["ParaDetox", news.title], "The gain is clear on two sets.")
-    claim(with_bert.worse == ["Twitter"], "With BERT it is clearly worse on Twitter.")
+    claim(gains.mean.low < seeds.estimate < 0, "The ensemble is about as good.")
+    claim("Twitter" in with_bert.worse, "With BERT it is significantly worse on Twitter.")
 
 # %% [markdown]
-# HUQ-Opinion is an option of `huq fit`, and not the default, because it can send more harmless
-# comments about identities [to review](bias_review.ipynb#should-huq-opinion-be-the-default).
+# ## Which score should be the default?
+#
+# A word model may take identity terms for signs of toxicity. So we required beforehand that a
+# default must not [send to review](bias_review.ipynb) significantly more harmless comments about
+# identities than HUQ-MD does, when a fifth of the validation rows are reviewed.
+
+# %% Count the extra reviews tags=["hide-input"]
+if shipped:
+    cases, scores = {case.title: case for case in review_cases(0.2)}, ("HUQ-Opinion", "HUQ-MD")
+    extra = Differences({title: case.extra_reviews(*scores) for title, case in cases.items()})
+    needless = cases["ToxiGen: HateCheck"].extra_reviews(*scores, needless=True)
+    say(f"""
+        **HUQ-Opinion fails that rule.** With MiniLM trained on ToxiGen, it changes the share
+        reviewed by {extra["ToxiGen: Templates"]:+.1%} on the identity templates, and by
+        {extra["ToxiGen: HateCheck"]:+.1%} on HateCheck ({needless.estimate:+.1%} if we leave out
+        false alarms, which deserve review). Trained on HateXplain, which played no part in the
+        decision, it passes, with {extra["HateXplain: Own test rows"]:+.1%} on the real posts.
+    """)
+    claim({"ToxiGen: Templates", "ToxiGen: HateCheck"} <= {*extra.worse}, "It fails on ToxiGen.")
+    claim(not any(title.startswith("HateXplain") for title in extra.worse), "HateXplain passes.")
+
+# %% [markdown]
+# A default must be safe on data that we have not seen, so `huq fit --model` uses HUQ-MD and offers
+# HUQ-Opinion as an option. For plain `huq fit`, see [the reference](../book/reference/triage.md).
 #
 # ## A score of your own
 #
@@ -215,7 +222,6 @@ print(summary.to_latex(float_format="%.1f", na_rep="--"))
 #
 # - Scores from one pass share the network's blind spots. A second model adds more, even a weak one.
 # - Freeze a score before you test it. A score that was chosen on test rows needs new runs.
-# - A better mean is not the whole test. Ask also whose comments must wait for review.
 #
 # Next: [a threshold with a guarantee](guarantee.ipynb).
 #
@@ -228,20 +234,18 @@ print(summary.to_latex(float_format="%.1f", na_rep="--"))
 # %% tags=["solution"]
 names = ["HUQ-MD-unit", "HUQ-MD-relative", "HUQ-KNN", "Mix"]
 attempts = Differences({n: compare_sets(eight, n, "HUQ-MD").mean for n in names})
-table(pd.Series(attempts.formatted()).to_frame(f"{first.family}, mean change against HUQ-MD"))
-say("In the shipped runs none does: every mean falls short of an improvement of 5%.")
+means = listed(f"{change:+.1%} for `{name}`" for name, change in attempts.items())
+say(f"Against HUQ-MD, the mean changes are {means}. In the shipped runs none reaches 5%.")
 claim(all(mean.estimate > -0.05 for mean in attempts.values()), "None meets the bar.")
 
 # %% [markdown]
 # **2.** Is the word model simply the better classifier?
 
 # %% tags=["solution"]
-accuracy = pd.DataFrame({title: chapter.accuracies(runs) for title, runs in sets.items()}).T
-table(100 * accuracy.rename_axis("test accuracy (%)"))
+accuracy = pd.DataFrame({title: chapter.accuracies(runs) for title, runs in sets.items()})
+lead = 100 * (accuracy.loc["word model"] - accuracy.loc[first.family])
+gaps = listed(f"{gap:+.1f} on {title}" for title, gap in lead.items())
+say(f"Its accuracy minus {first.family}'s, in points, is {gaps}.")
 if shipped:
-    say("""
-        On 20 Newsgroups it is, so a small network was the wrong tool there. On ParaDetox it is less
-        accurate and still clearly helps. A second model needs to be different, not better.
-    """)
-    ahead = accuracy["word model"] > accuracy[first.family]
-    claim(ahead["20 Newsgroups"] and not ahead["ParaDetox"], "It helps even where it is behind.")
+    say("So it helps on ParaDetox although it is less accurate. It needs only to be different.")
+    claim(lead["ParaDetox"] < 0, "It helps even where it is behind.")

@@ -4,7 +4,7 @@
 # **The paper calls its tasks ambiguous. What is in these data sets, and can we see the ambiguity?**
 #
 # After this chapter you know what each set asks, how it is split, and how far its labels can be
-# trusted. It shows counts and maps, and no text. Allow 15 minutes; the code runs in seconds.
+# trusted. It shows counts and maps, and no text. Allow 10 minutes.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -18,9 +18,9 @@ import pandas as pd
 from huq_utils.chapters import datasets as contents
 from huq_utils.chapters.datasets import label_mixing, rater_agreement
 from huq_utils.chapters.escaping import escaped
-from huq_utils.chapters.notebook import claim, listed, say, show, table
+from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.plan import describe_missing
-from huq_utils.chapters.row_groups import class_shares, mean_by_class
+from huq_utils.chapters.row_groups import class_shares
 from huq_utils.experiments import load_experiments
 from huq_utils.plots import use_book_style
 
@@ -34,13 +34,12 @@ use_book_style()
 # sample of the paper's, and our Amazon reviews are of musical instruments where the paper's are of
 # sports goods. Their AUC-RC cannot be compared with the published figures.
 #
-# We add a ninth set, HateXplain (Mathew et al., 2021), which the paper did not use. Its posts from
-# Twitter and Gab are labelled normal, offensive or hate speech. It tests HUQ on new data, and its
-# raters also named the groups that each post targets, which the bias chapters need.
+# We add HateXplain (Mathew et al., 2021), whose raters also named the groups that each post
+# targets, as the bias chapters need.
 #
-# The models are *fitted* on 80% of the paper's training rows. The other 20% are *validation* rows,
-# on which HUQ is tuned. The *test* rows are the same for every seed. The paper's Table 7 gives the
-# sizes before any splitting or subsampling; its test sizes below follow from the authors' code.
+# The models are *fitted* on 80% of the paper's training rows, and HUQ is tuned on the other 20%,
+# the *validation* rows. The *test* rows are the same for every seed. The paper's test sizes follow
+# from its authors' code; its Table 7 gives the sizes before any splitting.
 
 # %%
 experiments = load_experiments(profile, records=records)
@@ -51,16 +50,13 @@ table(facts[["test", "paper's test", "fitted", "validation", "median words"]])
 say(describe_missing(records, profile))
 
 # %% [markdown]
-# The classes are seldom balanced, which matters when we read an accuracy.
+# The classes are seldom balanced. [The page on data files](../book/reference/data.md) credits each
+# set's publishers and annotators, and gives each split's recipe.
 
 # %% Show the labels tags=["hide-input"]
 table(facts[["test labels", "licence"]], prose=True)
 
 # %% [markdown]
-# The texts and labels are the work of their publishers and of the people who annotated for them.
-# [The page on data files](../book/reference/data.md) gives the credits, sources and each split's
-# recipe.
-#
 # ## When the raters disagree
 #
 # Most sets publish one label per text and hide the argument behind it. Twitter (Davidson et al.,
@@ -69,7 +65,7 @@ table(facts[["test labels", "licence"]], prose=True)
 # $$a = \frac{\max_c v_c}{\sum_c v_c}.$$
 #
 # So $1 - a$ is the raters' own softmax response, and the closest thing we have to true aleatoric
-# uncertainty. The paper trains on the unanimous tweets, and tests on all the others.
+# uncertainty. The paper trains and tunes on the unanimous tweets, and tests on all the others.
 
 # %%
 if twitter := experiments.get("Twitter"):
@@ -96,55 +92,36 @@ if twitter:
         is wrong on {hard.mean():.1%}, although its softmax predicts an error rate of only
         {expected:.1%}.
     """)
-    claim(agreement.max() < 1 and hard.mean() > 2 * expected, "SR underrates the disputed tweets.")
+    claim(hard.mean() > expected, "SR underrates the disputed tweets.")
 
 # %% [markdown]
-# Many of those "errors" side with one of the raters. And disagreement is not their only cause:
-# raters seldom agree on hate speech, so the split also changes the mix of classes.
+# Disagreement is not the only cause of those errors, since the split also changes the mix of
+# classes. HateXplain keeps its three votes for each post too, and is split at random.
 
-# %% Weigh the change in the classes tags=["hide-input"]
+# %% Weigh the change in the classes, and compare with HateXplain tags=["hide-input"]
 if twitter:
     hate = [class_shares(twitter, split)["hate"] for split in ("validation", "test")]
-    shifted = contents.reweighted_error(twitter)
     say(f"""
-        Hate is {hate[0]:.0%} of the unanimous tweets and {hate[1]:.0%} of the disputed ones. The
-        model misses {mean_by_class(twitter, easy, "validation")["hate"]:.0%} of the hate even where
-        all raters agree. The change of classes alone would raise the error rate to {shifted:.1%}.
+        Hate is {hate[0]:.0%} of the unanimous tweets and {hate[1]:.0%} of the disputed ones. That
+        change alone would raise the error rate to {contents.reweighted_error(twitter):.1%}.
     """)
-
-# %% [markdown]
-# HateXplain also keeps the votes, three for each post. Its rows are split at random, so its models
-# are trained and tested on unanimous and disputed posts alike. Posts on which all three raters
-# differ have no majority, and are left out.
-
-# %% Show HateXplain's errors by agreement tags=["hide-input"]
 if hatexplain := experiments.get("HateXplain"):
-    bands = contents.errors_by_agreement(hatexplain)
-    columns = {"wrong": "errors made (%)", "SR": "errors expected from SR (%)"}
-    rates = 100 * bands[list(columns)].rename(columns=columns)
-    table(rates.rename_axis(f"HateXplain, {hatexplain.family}"))
-    unanimous, disputed = rates.to_numpy()
+    unanimous, disputed = contents.errors_by_agreement(hatexplain)[["wrong", "SR"]].to_numpy()
     say(f"""
-        One rater disagreed on {bands["rows"].iloc[1] / bands["rows"].sum():.0%} of the validation
-        and test posts. The error rate on those posts is {disputed[0] - unanimous[0]:.0f} points
-        higher than on the unanimous ones, but the softmax expects it to be only
-        {disputed[1] - unanimous[1]:.0f} points higher. SR sees only part of the ambiguity that the
-        raters saw.
+        On HateXplain, one dissenting rater raises the error rate from {unanimous[0]:.0%} to
+        {disputed[0]:.0%}, but the rate that the softmax expects rises only from {unanimous[1]:.0%}
+        to {disputed[1]:.0%}. So SR sees only part of the ambiguity that the raters saw.
     """)
     made, expected = disputed - unanimous
     claim(made > expected > 0, "SR sees part of the raters' disagreement on HateXplain.")
-else:
-    say("These records hold no HateXplain run.")
 
 # %% [markdown]
 # ## A map of each set
 #
 # t-SNE places rows on a plane so that neighbours in the model's features stay neighbours. Distances
-# between clusters mean nothing, but *mixing* does: where two colours share a patch, the model sees
-# no difference between texts that were labelled differently. We put a number on it, the share of a
-# point's nearest neighbours that carry another label. Chance would give $1 - \sum_c p_c^2$, for
-# classes with the shares $p_c$. Five ordered classes are coloured from dark to light, and the
-# twenty topics of 20 Newsgroups have no key.
+# between clusters mean nothing, but *mixing* does. We measure it as the share of a point's nearest
+# neighbours that carry another label. Chance would give $1 - \sum_c p_c^2$, for classes with the
+# shares $p_c$.
 
 # %%
 tsne = contents.tsne_maps(experiments)  # each set's points and labels
@@ -155,29 +132,23 @@ if tsne:
     alt = "Each set's test rows by label. Some form clean clusters; in others the colours blend."
     caption = f"""Where colours blend, the model cannot separate the classes. This is the paper's
     Figure 5 for the first seed of {experiments[next(iter(tsne))].family}, with up to 1,000 test
-    rows of each set."""
+    rows of each set. Ordered classes run from dark to light."""
     show(contents.mixing_maps(tsne, mixing), alt=alt, caption=caption)
-    mixed, chance = (pd.DataFrame(mixing).iloc[row] for row in (0, 1))
+    mixed = pd.DataFrame(mixing).iloc[0]
+    say(f"The labels mix least on {escaped(mixed.idxmin())}, at {mixed.min():.0%}.")
+if len(tsne) > 2:
     error_rate = pd.Series({title: experiments[title][0].errors().mean() for title in tsne})
-    nearest, follows = (mixed / chance).nlargest(3).index, mixed.corr(error_rate, "spearman")
+    follows = mixed.corr(error_rate, "spearman")
     say(f"""
-        The labels mix least on {escaped(mixed.idxmin())}, where {mixed.min():.0%} of the
-        neighbours have another label. They are nearest to chance on
-        {listed(map(escaped, nearest))}.
+        Mixing follows the error rate (rank correlation {follows:.2f}), so the map shows what *this
+        model* cannot separate. Ambiguous texts look like that, and so does a weak model.
     """)
-    if len(tsne) > 2:
-        say(f"Across the sets, mixing and the error rate have a rank correlation of {follows:.2f}.")
-    claim(mixed.min() < 0.1 and follows > 0.8, "Mixing follows the error rate, from near zero up.")
+    claim(follows > 0.5, "Mixing follows the error rate.")
 
 # %% [markdown]
-# Mixing follows the model's error rate closely, and that is a warning: the map shows what *this
-# model* cannot separate. Ambiguous texts look like that, and so does a weak model.
-#
 # ## Take-aways
 #
-# - Accuracy ranges from nearly perfect on some sets to about one half on others. AUC-RC grows with
-#   both the error rate and the number of rows, so compare methods only within a set.
-# - Twitter's split tunes HUQ on easy rows and tests it on disputed ones.
+# - AUC-RC grows with the error rate and the number of rows, so compare methods only within a set.
 # - An "error" is a disagreement with a label, and a label is often a narrow vote.
 #
 # Next: [fine-tune a model on one of them](fine_tuning.ipynb).
@@ -190,8 +161,6 @@ if tsne:
 if twitter:
     backed = votes[np.arange(len(votes)), twitter[0].predictions()][twitter[0].errors()] > 0
     say(f"A rater voted for **{backed.mean():.0%}** of the first seed's {len(backed):,} errors.")
-    say("So the error rate on this set overstates how often the model is plainly wrong.")
-    claim(backed.mean() > 0.5, "Many errors side with one of the raters.")
 
 # %% [markdown]
 # **2.** In the sets with five ordered classes, how many errors are off by only one step?

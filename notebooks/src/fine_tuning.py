@@ -3,20 +3,17 @@
 #
 # **Where do the logits and features come from?**
 #
-# So far we have read them from shipped records. Here you make your own: fine-tune a transformer,
-# score its test rows, and write a record that the other chapters can open. Allow 20 minutes.
+# Here you fine-tune a transformer, score its test rows, and write a record that the other chapters
+# can open. Allow 20 minutes.
 #
 # By default the page trains a small model on the bundled sample, 600 mild comments that are
-# model-written and model-labelled. That takes about a minute on a CPU and shows every step, but
-# the sample is far too small to compare the scores. For a small real experiment, set
-# `dataset = "paradetox"`, `max_rows = 2000` and `epochs = 2`, as
-# [the lab for a class](../book/teaching.md) does.
+# model-written and model-labelled. That takes about a minute on a CPU, but is far too small to
+# compare the scores. For a small real experiment, set `dataset = "paradetox"`, `max_rows = 2000`
+# and `epochs = 2`, as [the lab for a class](../book/teaching.md) does.
 #
-# **To repeat the paper's experiment, set `as_in_the_paper = True`.** That trains BERT on ParaDetox
-# with the paper's settings and procedure; the data needs no login. On Colab, first choose a GPU
-# under *Runtime > Change runtime type*. The run has about 5,600 training steps, so expect 10 to 20
-# minutes at 5 to 10 steps a second. That is an estimate: we have not timed it on Colab. On one CPU
-# core it takes about three hours.
+# **To repeat the paper's experiment, set `as_in_the_paper = True`.** That trains BERT on ParaDetox,
+# which takes about three hours on one CPU core. On Colab, first choose a GPU under *Runtime >
+# Change runtime type*. We estimate 10 to 20 minutes there, but have not timed it.
 
 # %% tags=["parameters"]
 as_in_the_paper = False  # True: BERT on ParaDetox, in place of the next four values
@@ -132,8 +129,7 @@ np.testing.assert_allclose(W, raw / sigma, rtol=0.1)
 # %% tags=["hide-input"]
 say(f"""
     Here $\\sigma_{{\\max}}$ is {sigma:.2f} for the raw weights and {np.linalg.norm(W, 2):.2f} after
-    the division: it is set to 1, not merely capped. Only this one layer is held in that way. The
-    encoder below it stays free.
+    the division. Only this one layer is normalised.
 """)
 
 # %% [markdown]
@@ -143,8 +139,8 @@ say(f"""
 # rises over the first tenth of the steps, so that the untrained head cannot wreck the encoder,
 # and then falls to zero.
 #
-# Batching decides much of the training time. All rows of a batch are padded to one length, and a
-# padding token costs as much as a real one. So we put texts of similar length together.
+# All rows of a batch are padded to one length, and a padding token costs as much as a real one. So
+# we put texts of similar length together.
 
 # %%
 lengths = np.array([len(ids) for ids in classifier.tokenize(texts)[0]])
@@ -172,30 +168,25 @@ show(
     caption=f"The learning rate, and what padding costs on `{dataset}`. Grouped by length, the "
     f"batches hold {work['grouped by length'] - 1:.0%} more tokens than the texts do.",
 )
-claim(work["grouped by length"] <= work["random batches"], "Grouping by length saves work.")
 
 # %% [markdown]
 # ### The paper's settings
 #
-# The authors searched for a learning rate, a number of epochs, a batch size and a weight decay for
-# each model and data set, and kept the values with the best validation accuracy. These are the
-# values of their Table 5, which the profiles `paper-bert` and `paper-electra` hold. Note how long
-# some models are trained: [training length affects whether HUQ helps](when_it_helps.ipynb).
+# The authors kept the settings with the best validation accuracy. These are their Table 5, which
+# the profiles `paper-bert` and `paper-electra` hold. We have run only BERT.
 
 # %% Show the paper's Table 5 tags=["hide-input"]
-table(papers_settings("paper-bert"))
-table(papers_settings("paper-electra"))
+bert, electra = papers_settings("paper-bert"), papers_settings("paper-electra")
+table((bert.astype(str) + "/" + electra.astype(str)).rename_axis("BERT/ELECTRA"))
 
 # %% [markdown]
-# Their Table 6 gives the hardware: an NVIDIA Tesla V100 with 32 GB of memory, used for about 272
-# hours in all, and two Intel Xeon Platinum 8168 processors. We have run BERT with these settings,
-# but not ELECTRA.
+# Their Table 6 gives the hardware: about 272 hours on an NVIDIA Tesla V100 with 32 GB of memory.
 #
 # ## Train
 #
-# `execute` does a whole run. It trains on 80% of the training rows and keeps 20% for validation,
-# fits the densities, scores every held-out row, and writes the record. It saves its state after
-# each epoch, so if the notebook is interrupted, running this cell again resumes it.
+# `execute` does a whole run. It trains on 80% of the training rows, fits the densities, scores
+# every held-out row, and writes the record. If it is interrupted, running this cell again resumes
+# it from the last epoch.
 #
 # Batches hold 32 texts of at most 128 tokens; the word embeddings are frozen, and attention has no
 # dropout. The paper's profile freezes nothing, and trains a second model on all the rows.
@@ -247,8 +238,7 @@ if "google.colab" in sys.modules:
 # %% [markdown]
 # ## Your run beside a real one
 #
-# Your record is of the same kind as those behind every result in this book. Here it stands beside
-# shipped runs: on your data set if there are any, and otherwise on ToxiGen.
+# The shipped runs are on your data set if there are any, and otherwise on ToxiGen.
 
 # %%
 shipped = {(one.dataset, one.profile) for one in list_runs()}
@@ -257,7 +247,7 @@ ours = load_experiment(*next(pair for pair in wanted if pair in shipped))
 yours = Experiment([record])
 both = {f"Your {yours.family}": yours, f"Shipped {ours.family}": ours}
 methods = ["SR", "MD", "HUQ-MD"]
-your_change, our_change = (runs.compare("HUQ-MD", "SR", relative=True) for runs in both.values())
+your_change = yours.compare("HUQ-MD", "SR", relative=True)
 
 # %% tags=["hide-input"]
 figure, axes = panels(list(both), height=3)
@@ -269,35 +259,24 @@ show(
     "from the shipped runs.",
     caption=f"Lower is better. Left: {yours.describe()}. Right: {ours.describe()}.",
 )
-areas = pd.DataFrame({name: runs.summary(methods)["mean"] for name, runs in both.items()})
-table(areas.rename_axis("AUC-RC"))
 say(f"""
-    AUC-RC grows with the number of test rows, so compare only within a column. Against SR, HUQ-MD
-    changes it by {your_change:+.0%} in your run, and by {our_change:+.1%} in the shipped runs. A
-    change below zero is an improvement. Your model has {errors.sum():,} errors to rank, and the
-    shipped models have about {ours.errors().sum(axis=1).mean():.0f} each.
+    Against SR, HUQ-MD changes AUC-RC by {your_change:+.0%} in your run, which has {errors.sum():,}
+    errors to rank. Below zero is an improvement.
 """)
 
 # %% [markdown]
-# **One seed describes one model.** Your interval allows for new test rows, but it cannot show how
-# much another seed would change the result. Even if it excludes zero, it does not show that HUQ is
-# better or worse as a method. To find that out, run this notebook with several values of `seed`.
-# Their records go into the same folder, and the page for your own runs then gives
-# [an interval over the seeds](selective_classification.ipynb#is-a-difference-real). Decide on the
-# number of seeds first, and keep all of them.
-
-# %% [markdown]
+# **One seed describes one model.** Your interval allows for new test rows, but not for another
+# seed. To judge HUQ as a method, run this notebook with several values of `seed`. Their records go
+# into the same folder, and the page for your own runs then gives an interval over the seeds. Decide
+# on the number of seeds first, and keep all of them.
+#
 # ## Take-aways
 #
-# - The classifier is an ordinary encoder with a two-layer head. HUQ asks for nothing special in
-#   training; spectral normalisation is there for the density scores.
-# - Three sets of rows have three jobs: training rows fit the model and the densities, validation
-#   rows tune HUQ, and test rows only judge.
-# - One run tells you about one model. A claim about a method needs several seeds.
-# - Everything after training can be recomputed from the record. For many runs there is a
-#   [command](../book/reference/runs.md).
+# - The classifier is an ordinary encoder with a two-layer head. HUQ needs no special training.
+# - Training rows fit the model and the densities, validation rows tune HUQ, and test rows judge.
+# - For many runs there is a [command](../book/reference/runs.md).
 #
-# Next: [when does HUQ help?](when_it_helps.ipynb)
+# Next: [the main result](like_for_like.ipynb).
 #
 # ## Exercises
 #

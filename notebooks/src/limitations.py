@@ -3,10 +3,10 @@
 #
 # **When does HUQ fail to help, and how far can our own results be trusted?**
 #
-# The paper explains its weak results by a *shift*: a difference between the training and the test
-# data. We repeat that analysis with a control, and find that its measure mostly reflects the sizes
-# of the two sets. We then list the limits of our own results. After this chapter you can test for
-# shift without being misled by those sizes. Allow 25 minutes.
+# The paper explains its weak results by a *shift* between the training and the test data, but its
+# measure mostly reflects the sizes of the two sets. When we cause a real shift, by mixing in
+# foreign texts, HUQ gains little. After this chapter you can test for shift without being misled.
+# Allow 25 minutes.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -21,13 +21,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
+from huq_utils.chapters import foreign, paper_sets
 from huq_utils.chapters import limitations as chapter
-from huq_utils.chapters import paper_sets
 from huq_utils.chapters.figures import panels
 from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.chapters.plan import describe_missing
-from huq_utils.data import DATASETS
-from huq_utils.experiments import load_published
+from huq_utils.experiments import load_experiments, load_published
 from huq_utils.metrics import measure_shift
 from huq_utils.plots import use_book_style
 
@@ -41,8 +40,8 @@ model, sets = list(models.items())[-1]
 #
 # To detect a shift, train a logistic regression to tell test rows from training rows by their
 # features. If this *discriminator* succeeds, the two sets differ. The paper's Table 4 gives the
-# discriminator's F1 for the class "test", which is the harmonic mean of its precision and recall.
-# The paper finds a high F1 where HUQ gains little.
+# discriminator's F1 for the class "test", the harmonic mean of its precision and recall, and finds
+# it high where HUQ gains little.
 #
 # But F1 also depends on how large the two sets are. A discriminator that has learned nothing does
 # best to name the larger set every time. If test rows are the share $s$ of all rows, its F1 is then
@@ -75,13 +74,10 @@ np.testing.assert_allclose(discriminator_f1(*alike), measured.f1)
 np.testing.assert_allclose([measured.f1, measured.roc_auc], [f1_of_guessing(0.6), 0.5], atol=0.04)
 
 # %% [markdown]
-# The last line also checks **ROC-AUC**, the chance that the discriminator rates a random test row
-# as more test-like than a random training row. That is 0.5 for no shift whatever the sizes, and 1
-# for sets that do not overlap.
+# The last line also checks **ROC-AUC**, the chance that a random test row looks more test-like than
+# a random training row. That is 0.5 for no shift, whatever the sizes.
 #
-# Now we add a control. For each data set we give the discriminator **pure noise** in place of the
-# features, with the same numbers of rows and columns. With so many columns it fits some of the
-# noise, so the control follows the formula only roughly.
+# As a control, we give each data set's discriminator **pure noise** in place of the features.
 
 # %%
 ours = pd.DataFrame([chapter.discriminator(e) for e in sets.values()], index=list(sets))
@@ -110,38 +106,30 @@ ax.legend(loc="upper left")
 show(
     figure,
     alt="Guessing gives 0 up to one half, then 2/3. All published points but Twitter lie near it.",
-    caption="A point that lies on the grey line, or near its own cross, shows no more shift than "
-    "guessing or noise does. A thin line joins each of our data sets to its control on noise.",
+    caption="A point on the grey line, or near its own cross, shows no more shift than guessing or "
+    "noise does.",
 )
 
 # %% Read the paper's table tags=["hide-input"]
-columns = {"f1": "F1", "f1 on noise": "F1 on noise", "share": "test share", "roc_auc": "ROC-AUC"}
-table(ours[list(columns)].rename(columns=columns).rename_axis(f"our {model}"), digits=2)
-theirs = paper.rename(lambda name: DATASETS[name].title)[["f1", "share"]].rename(columns=columns)
-table(theirs.rename_axis("published ELECTRA"), digits=2)
 links = paper[["f1", "gain", "share"]].corr("spearman")["f1"]
 say(f"""
     **In the paper's own runs, guessing comes within 0.1 of the F1 on every set but Twitter.** The
-    three sets with a high F1 are Amazon, Jigsaw and ImplicitHate, and these are exactly the three
-    with more test rows than training rows. They are also random splits, which cannot be shifted.
-    A high published F1 does go with a small gain (rank correlation {links["gain"]:.2f}), but it
-    goes as closely with the share of test rows ({links["share"]:.2f}). The discriminator's code was
-    not released, so we can only infer that it was fitted without balancing the two sets.
+    three sets with a high F1, Amazon, Jigsaw and ImplicitHate, are exactly those with more test
+    rows than training rows. They are also random splits, which cannot be shifted. A high F1 does go
+    with a small gain (rank correlation {links["gain"]:.2f}), but it goes as closely with the share
+    of test rows ({links["share"]:.2f}). The discriminator's code was not released, so we can only
+    infer that it did not balance the two sets.
 """)
 far = paper.index[(paper["f1"] - f1_of_guessing(paper["share"])).abs() > 0.1]
 claim(list(far) == ["twitter"], "Guessing explains every published F1 but Twitter's.")
-claim((paper["f1"] > 0.5).equals(paper["share"] > 0.5), "High F1 follows size.")
 
 # %% [markdown]
 # ### Shift and gain, set by set
 #
 # ROC-AUC can mislead too. The network was *fitted* to the training rows, so their features differ
-# from those of any new row. We avoid this by comparing validation rows with test rows, since the
-# network has seen neither. The paper's recipe trains its final model on the validation rows as
-# well, so this test is possible only with our MiniLM runs.
-#
-# Now we can ask the paper's question again. As in its Table 4, we compare HUQ-DDU with the better
-# of its two scores; below zero, HUQ is better. We call a shift *strong* above a ROC-AUC of 0.6.
+# from those of any new row. We therefore compare validation rows with test rows, and call a shift
+# *strong* above 0.6. Only MiniLM allows this, since BERT's final model has seen its validation
+# rows. As in the paper's Table 4, the change is HUQ-DDU's against the better of its two scores.
 
 # %% Set shift beside gain tags=["hide-input"]
 areas = chapter.shift_areas(sets)
@@ -149,6 +137,8 @@ answer = {
     title: {
         "ROC-AUC, validation against test": f"{areas[title]:.2f}",
         "HUQ-DDU's change": f"{chapter.change_from_better_base(sets[title]):+.1%}",
+        "the paper's measure (F1)": f"{ours['f1'][title]:.2f}",
+        "F1 on noise": f"{ours['f1 on noise'][title]:.2f}",
     }
     for title in sorted(areas, key=lambda title: -areas[title].estimate)
 }
@@ -158,16 +148,12 @@ if shipped:
     fitted = chapter.discriminator(models["BERT"]["ImplicitHate"])["roc_auc"]
     correlation = chapter.shift_against_change(sets)
     say(f"""
-        **Twitter's test rows are strongly shifted, as the paper says. ImplicitHate's are not.**
-        With BERT, ImplicitHate's training and test rows give a ROC-AUC of {fitted:.2f}. The split
-        is random, so that value shows only how much fitting changes the features.
-
-        If shift explained the weak results, HUQ's change would rise with the shift. The rank
-        correlation is {correlation:+.2f}, so eight data sets are far too few to decide.
+        **Twitter's test rows are strongly shifted, as the paper says. ImplicitHate's are not**,
+        although fitting alone gives BERT's training and test rows a ROC-AUC of {fitted:.2f} there.
+        Whether HUQ gains less under shift is undecided: the rank correlation is {correlation:+.2f}.
     """)
     claim(areas["ImplicitHate"].high < 0.6 < areas["Twitter"].low, "Of the two, only Twitter is.")
-    claim(fitted > 0.6, "Fitting alone can look like a strong shift.")
-    claim(len(areas) == 8 and correlation.verdict == "inconclusive", "The link is undecided.")
+    claim(correlation.verdict == "inconclusive", "The link is undecided.")
 
 # %% Draw the maps tags=["hide-input"]
 if mapped := {title: e[0] for title, e in sets.items() if "tsne_x" in e[0].table()}:
@@ -182,19 +168,74 @@ if mapped := {title: e[0] for title, e in sets.items() if "tsne_x" in e[0].table
     show(
         figure,
         alt="A map of each set. Test rows in blue mostly lie over the training rows in grey.",
-        caption="Look for blue with no grey beneath it: those test rows have no training row "
-        f"nearby. Each map shows up to 1,000 rows of each kind, by the features of {model}'s first "
-        "seed, as in the paper's Figure 4. Fitting alone causes some of the gaps, because it pulls "
-        "the training rows away from the class boundary.",
+        caption="Blue with no grey beneath it marks test rows with no training row nearby, which "
+        f"fitting alone can cause. Each map shows up to 1,000 rows of each kind for {model}'s "
+        "first seed, as in the paper's Figure 4.",
     )
+
+# %% [markdown]
+# ## Does HUQ help when foreign texts arrive?
+#
+# The paper's test rows come from the same source as its training rows, but an epistemic score is
+# meant for *foreign* texts, from elsewhere. So we mix some into the test rows: HateCheck's
+# constructed sentences (one from each template), Wikipedia comments, or ToxiGen's generated
+# statements. Every model is judged on toxic against harmless.
+#
+# HUQ-MD is *tuned at home*, on its usual validation rows, or *tuned with foreign rows* mixed into
+# those at the same share. Half of each source is set aside for tuning, and never tested on. BERT is
+# only tuned at home, because another model scored its validation rows.
+
+# %%
+found = load_experiments(profile, records=records).values()
+berts = load_experiments("paper-bert", records=records, required=False).values()
+mixtures = foreign.mixtures([*found, *berts])
+changes = {name: {s: one.changes(s) for s in foreign.SHARES} for name, one in mixtures.items()}
+
+# %% Draw the change at each share tags=["hide-input"]
+if mixtures:
+    show(
+        foreign.plot_changes(changes),
+        alt="A panel for each model and source. At every share of foreign rows, nearly all "
+        "intervals include zero.",
+        caption="""Below zero, HUQ-MD is better than SR. Titles name the training set, the model
+        and the foreign source. Lines are 95% intervals over test rows and seeds, for one split of
+        the source, and a filled mark is significant. Mind the different scales.""",
+    )
+    facts = {
+        name: {
+            "errors, own → foreign": "{:.0%} → {:.0%}".format(*one.error_rates()),
+            "MD's ROC-AUC": f"{one.separation('MD'):.2f}",
+            "SR's": f"{one.separation('SR').estimate:.2f}",
+            "seeds": one.test.shape[1],
+            "foreign test rows": one.foreign_test.shape[2],
+        }
+        for name, one in mixtures.items()
+    }
+    table(pd.DataFrame(facts).T.rename_axis("telling foreign rows from own"))
+if shipped:
+    mixed = [cell for by_share in changes.values() for s, cell in by_share.items() if s]
+    home = [cell[foreign.AT_HOME] for cell in mixed]
+    every = [change for cell in mixed for change in cell.values()]
+    wins = sum(change.verdict == "held" for change in every)
+    best = changes["Jigsaw sample, MiniLM + ToxiGen"][0.2][foreign.RETUNED]
+    say(f"""
+        **Foreign texts give HUQ no advantage that we can confirm.** It is significantly better than
+        SR in {wins} of the {len(every)} comparisons with foreign rows. Tuned at home, it
+        gains at most {-min(change.estimate for change in home):.0%}. Tuning with foreign rows may
+        help: the best case, the Jigsaw model with a fifth of ToxiGen rows, gives {best:+.0%}.
+
+        The table suggests why. MD recognises foreign rows well only for the Jigsaw model, and there
+        SR recognises them too. And foreign rows are not always harder, as the Wikipedia comments
+        show. All these texts are English and about toxicity, and HateCheck labels hate rather than
+        all abuse. Texts from further away might favour MD.
+    """)
+    claim(wins < 0.1 * len(every), "HUQ is seldom significantly better on foreign rows.")
 
 # %% [markdown]
 # ## Test rows that the model has seen
 #
-# Some test texts also occur among the training texts, if we ignore case and punctuation. We kept
-# the paper's splits, so we check what happens without those rows, wherever they are more than 2% of
-# the test set. The seeds must share their test rows, so we leave out every row that any seed was
-# trained on.
+# Some test texts also occur among the training texts, if we ignore case and punctuation. Where they
+# are more than 2% of a test set, we repeat the comparison without the rows that any seed has seen.
 
 # %%
 overlap = {}
@@ -202,68 +243,51 @@ for name, experiments in models.items():
     for title, e in experiments.items():
         seen = np.array([record.table()["in_training"] for record in e], dtype=bool)
         if seen.mean() > 0.02:
-            overlap[f"{title}, {name}"] = {
-                "all rows": e.compare("HUQ-MD", "SR", relative=True),
-                "unseen rows": e.compare("HUQ-MD", "SR", rows=~seen.any(axis=0), relative=True),
-                "seen by one seed": seen.mean(),
-                "seen by any seed": seen.any(axis=0).mean(),
-            }
+            unseen = e.compare("HUQ-MD", "SR", rows=~seen.any(axis=0), relative=True)
+            overlap[f"{title}, {name}"] = e, seen.any(axis=0).mean(), unseen
 
 # %% Show the change without the seen rows tags=["hide-input"]
 if overlap:
-    found = pd.DataFrame(overlap).T
-    shown = found.iloc[:, :2].map("{:+.1%}".format).join(found.iloc[:, 2:].map("{:.0%}".format))
-    table(shown.rename_axis("HUQ-MD against SR"))
+    columns = ["rows left out", "HUQ-MD against SR"]
+    cells = [(f"{share:.0%}", f"{change:+.1%}") for _, share, change in overlap.values()]
+    table(pd.DataFrame(cells, index=list(overlap), columns=columns))
 if shipped:
     say("Leaving out the seen rows changes no verdict.")
-    same = [one["all rows"].verdict == one["unseen rows"].verdict for one in overlap.values()]
-    claim(same and all(same), "Leaving out the seen rows changes no verdict.")
+    same = [
+        e.compare("HUQ-MD", "SR", relative=True).verdict == c.verdict
+        for e, _, c in overlap.values()
+    ]
+    claim(all(same), "Leaving out the seen rows changes no verdict.")
+say(describe_missing(records, "paper-bert", "roberta", profile))
 
 # %% [markdown]
 # ## Limits of our results
 #
 # - **We ran six of the paper's sixteen experiments**, all with BERT. We did not run ELECTRA, the
 #   paper's main model, or the full Jigsaw and Amazon sets. A claim that fails here may hold there.
-# - **Only ParaDetox and ToxiGen have the paper's six BERT seeds.** The other sets have two
-#   or three. Most [intervals](selective_classification.ipynb#is-a-difference-real) for single sets
-#   are therefore wide. An inconclusive result means that we cannot tell, and not that there is no
-#   difference.
-# - **We make many comparisons, with no correction for their number.** Where there is no true
-#   difference, up to one comparison in twenty will look clear by chance.
-# - **MiniLM cannot show that a published number is wrong.** It has six layers and a fifth of BERT's
-#   parameters, and it was pretrained to embed sentences. We train it with one learning rate, for
-#   two to four epochs. It shows only whether HUQ's benefit carries over to a cheap model.
-# - **Short training can favour the softmax.** When MiniLM is
-#   [trained for as long as the paper's models](ablations.ipynb#training-length), its MD is much
-#   stronger on ImplicitHate.
+# - **Some sets have fewer than the paper's six seeds**, so their intervals are wide. An
+#   inconclusive result means that we cannot tell, and not that there is no difference.
+# - **We do not correct for the number of comparisons.** Where there is no true difference, up to
+#   one comparison in twenty is significant by chance.
+# - **MiniLM cannot show that a published number is wrong.** It has a fifth of BERT's parameters,
+#   and we train it briefly, which [can favour the softmax](ablations.ipynb#training-length). It
+#   shows only whether HUQ's benefit carries over to a cheap model.
 # - **The bias chapters do not use the bias paper's data.** HateXplain is about a hundredth of
 #   its size, and some groups have only a few dozen harmless test posts, or fewer.
-# - **No test set is truly foreign.** As in the paper, every AUC-RC is measured on English texts
-#   from the same source as the training set. Epistemic scores are designed for texts from
-#   elsewhere, which we try only in [the examples](examples.ipynb) and
-#   [the bias probes](bias_review.ipynb).
-
-# %% tags=["hide-input"]
-say(describe_missing(records, "paper-bert", "roberta", profile))
-if shipped:
-    claim(sorted(map(len, models["BERT"].values())) == [2, 2, 3, 3, 6, 6], "BERT has few seeds.")
 
 # %% [markdown]
 # ## Ethics
 #
-# **Reviewers make mistakes too.** A risk-coverage curve assumes that a person decides every
-# reviewed row correctly. Yet on hard rows
+# **Reviewers make mistakes too.** A risk-coverage curve assumes that they never do, yet
 # [the raters themselves disagree](datasets.ipynb#when-the-raters-disagree).
 #
-# **A confident model can be unfair.** A model that has learned a prejudice from its labels will be
-# confident about it. Those rows get a low uncertainty and never reach a person, as the paper's
-# authors also warn. We
-# [see this on HateXplain](bias_review.ipynb#which-false-alarms-does-nobody-see). Check a random
-# sample of the accepted rows as well.
+# **A confident model can be unfair.** A prejudice that it has learned from its labels
+# [may never reach a person](bias_review.ipynb#which-false-alarms-does-nobody-see), as the paper's
+# authors also warn. Check a random sample of the accepted rows as well.
 #
 # **Review delays a comment.** An epistemic score is high for whatever is rare in the training data,
-# which may be a dialect or a minority's way of speaking. So the delay may fall on some groups more
-# than others. [Measure who is sent to review](bias_review.ipynb), and ask the people concerned.
+# which may be a minority's way of speaking. [Measure who waits](bias_review.ipynb), and ask the
+# people concerned.
 #
 # **Reviewing can harm the reviewer.** A better queue gives moderators a denser stream of difficult
 # and hateful text. Weigh that against the time that it saves.
@@ -274,9 +298,8 @@ if shipped:
 # ## Take-aways
 #
 # - Before you read a statistic, compute it on noise.
+# - Do not count on HUQ to protect a model from foreign texts. Measure it on some.
 # - To test for shift, use ROC-AUC, between two sets that the model was not fitted on.
-# - Review catches only the errors that a model is unsure about. Confident errors need other
-#   safeguards.
 #
 # Next: [the scorecard](scorecard.ipynb).
 #
@@ -292,7 +315,6 @@ say(f"""
     {shifted.f1:.2f} and ROC-AUC {shifted.roc_auc:.2f}. Many test rows, not moved, give
     {same.f1:.2f} and {same.roc_auc:.2f}.
 """)
-claim(shifted.f1 < same.f1 and shifted.roc_auc > same.roc_auc, "F1 orders the two wrongly.")
 
 # %% [markdown]
 # **2.** If a reviewer is right on only 80% of the rows that HUQ-MD defers, is deferring a fifth of

@@ -27,10 +27,19 @@ def test_entropy_is_compared_only_where_it_can_differ(sets):
 
 
 def test_a_model_does_not_differ_from_itself(sets):
-    found = ablations.retrained_table(sets["toxigen"], sets["toxigen"], "again")
-    assert found.index.name == "ToxiGen, MiniLM"
-    assert found["change in AUC-RC"]["MD"].startswith("0% [0%, 0%]")
-    assert found["again"].equals(found["standard"])
+    found = ablations.retrained_table({"again": (sets["toxigen"], sets["toxigen"])})["again"]
+    assert found["MD"].startswith("0% [0%, 0%]")
+    before, after = found["accuracy"].split(" → ")
+    assert before == after
+
+
+def test_a_retrained_model_is_compared_with_the_standard_one():
+    long, short = (
+        Experiment(load_experiment("paradetox", p)[:1]) for p in ("laptop-long", "laptop")
+    )
+    found = ablations.retrained_changes({"long": (long, short)})["long"]["MD"]
+    after, before = (side.summary(["MD"])["mean"].item() for side in (long, short))
+    assert found.estimate == pytest.approx(after / before - 1)
 
 
 def test_a_sweep_marks_the_tuned_value(sets):

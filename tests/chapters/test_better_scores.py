@@ -29,7 +29,7 @@ def change(estimate, reach=0.01, seeds=3):
     return Interval(estimate, estimate - reach, estimate + reach, draws, by_seed, relative=True)
 
 
-def test_the_table_starts_with_the_cost_and_marks_only_clear_changes():
+def test_the_table_starts_with_the_cost_and_marks_only_significant_changes():
     changes = {"A": {"x": change(-0.2), "y": change(0.1, 0.3)}, "B": {"y": change(-0.2, seeds=1)}}
     cells = rivals_table(changes, {"x": "1", "y": "5"}).to_numpy().tolist()
     assert cells == [["*1*", "*5*"], ["**-20.0%**", "+10.0%"], ["–", "-20.0%"]]
@@ -55,7 +55,7 @@ def test_cut_texts_change_nothing_but_the_margins(monkeypatch):
     np.testing.assert_allclose(opinion_on_cut_texts(record), whole)
 
 
-def test_a_later_run_is_no_pilot_and_brings_its_dropout_score(run_chapter, tmp_path):
+def test_a_new_run_is_not_marked_as_seen_and_brings_its_dropout_score(run_chapter, tmp_path):
     record = load_experiment("paradetox", "laptop-epochs")[0]
     # With two classes, a score that is SR itself must show no change.
     test = record.table().assign(dropout_smp=method_score(record, "SR"))
@@ -64,6 +64,6 @@ def test_a_later_run_is_no_pilot_and_brings_its_dropout_score(run_chapter, tmp_p
     write_record(later, record_path(later.run, tmp_path))
     page = run_chapter("better_scores", records=str(tmp_path), profile="laptop-epochs")
     cells = page.split("| ParaDetox, MiniLM | ")[1].split(" | ")
-    assert cells[3] == "+0.0%"
-    assert cells[4].endswith("%")
-    assert "(pilot)" not in page
+    assert cells[2] == "+0.0%"
+    assert cells[3].endswith("%")
+    assert "(seen)" not in page

@@ -82,8 +82,8 @@ def test_other_records_get_a_notice_and_no_finding(run_chapter, mixed, name):
     assert "softmax baseline on average.**" not in page
     assert "does not hold" not in page
     assert not re.search(r"\bnan\b", page)
-    assert ("| ToxiGen, RoBERTa |" in page) == ("| HateXplain, MiniLM |" in page)
-    assert ("| ToxiGen, RoBERTa |" in page) == (name == "comparison")
+    assert ("RoBERTa on ToxiGen" in page) == ("MiniLM on HateXplain" in page)
+    assert ("RoBERTa on ToxiGen" in page) == (name == "comparison")
     assert ("no run on `paradetox`, so the figure shows ToxiGen" in page) == (name == "welcome")
 
 

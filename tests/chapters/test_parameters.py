@@ -43,8 +43,8 @@ CASES = {
     "comparison": (FOLDER, {"reference": "ELECTRA"}),
     "ablations": (FOLDER, {"dataset": "implicit_hate", "review": 0.1}),
     "examples": (
-        FOLDER | {"dataset": "toxigen"},
-        {"dataset": "implicit_hate", "seed": 1, "shown": 2},
+        FOLDER | {"dataset": "toxigen", "seed": 0},
+        {"dataset": "implicit_hate", "seed": 1, "shown": 3},
     ),
     "bias_metrics": ({"n_rows": 200}, {"n_rows": 300, "shift": 0.2, "threshold": 0.7, "seed": 1}),
     "bias_models": (
