@@ -51,7 +51,7 @@ def test_a_row_is_decided_alike_alone_and_in_any_file(fitted, comments):
     assert set(alone["decision"]) == {"accept", "review"}
     assert_allclose(together["p_toxic"], alone["p_toxic"], atol=1e-6)
     # The tiny model's features hardly vary in some directions, which magnifies their rounding.
-    assert_frame_equal(together, alone, atol=0.02)
+    assert_frame_equal(together, alone, atol=alone["uncertainty"].std() / 20)
 
 
 def test_a_text_that_the_model_did_not_read_goes_to_review(fitted):
