@@ -6,11 +6,16 @@ from typing import Annotated
 import typer
 
 from huq_utils.cli.shared import (
+    AsJson,
     Encoding,
     File,
     Groups,
+    Harmless,
+    HigherIs,
     Label,
+    NoLabel,
     Positives,
+    ScaleOption,
     Sheet,
     Weight,
     explained,
@@ -19,10 +24,11 @@ from huq_utils.cli.shared import (
     split_names,
 )
 from huq_utils.files import atomic_path, require_new, require_other_file, require_writable
-from huq_utils.triage.audit import Side, audit_file, noting_warnings
-from huq_utils.triage.audit_sentences import caution, for_terminal
-from huq_utils.triage.report import render_report
-from huq_utils.triage.scales import Scale
+from huq_utils.triage.commands.audit import audit_file
+from huq_utils.triage.labels import Meanings
+from huq_utils.triage.reports.audit_sentences import caution, for_terminal
+from huq_utils.triage.reports.messages import noting_warnings
+from huq_utils.triage.reports.page import render_report
 
 
 def audit(
@@ -33,12 +39,14 @@ def audit(
     text: Annotated[str | None, typer.Option(help="A column to find identity terms in.")] = None,
     uncertainty: Annotated[str | None, typer.Option(help="A column to defer rows by.")] = None,
     positive: Positives = None,
+    harmless: Harmless = None,
+    no_label: NoLabel = None,
     weight: Weight = None,
     threshold: Annotated[
         float | None, typer.Option(help="Flag from this score on; 0.5 for probabilities.")
     ] = None,
-    scale: Annotated[Scale | None, typer.Option(help="By default, found from the scores.")] = None,
-    higher_is: Annotated[Side | None, typer.Option(help="What a larger score means.")] = None,
+    scale: ScaleOption = None,
+    higher_is: HigherIs = None,
     review: Annotated[float, typer.Option(help="The share that --uncertainty defers.")] = 0.1,
     min_rows: Annotated[
         int | None, typer.Option(help="Of each class, for a group to count; usually 10.", min=1)
@@ -46,7 +54,7 @@ def audit(
     resamples: Annotated[
         int | None, typer.Option(help="For intervals: 1000, or fewer on a large file.", min=0)
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Write a report to this file.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file of --html.")] = False,
     encoding: Encoding = None,
@@ -62,12 +70,12 @@ def audit(
         needed = [label, score, *names, *filter(None, [text, uncertainty, weight])]
         found = audit_file(
             open_table(file, needed, encoding, sheet),
+            Meanings.of(positive, harmless, no_label),
             label=label,
             score=score,
             groups=names,
             text=text,
             uncertainty=uncertainty,
-            positive=positive or (),
             weight=weight,
             threshold=threshold,
             scale=scale,
@@ -79,9 +87,8 @@ def audit(
         if html is not None:
             title = f"Audit of {file.name}"
             page = render_report(found, title=title, facts=found.facts, cautions=cautions)
-            with atomic_path(html) as scratch:
+            with atomic_path(html, force=force) as scratch:
                 scratch.write_text(page, encoding="utf-8")
-                require_new(html, force=force)
     if as_json:
         warning = found.bias and caution(found.bias)
         typer.echo(found.as_json(warning=warning or None, warnings=cautions))

@@ -23,7 +23,8 @@ from huq_utils.data import Dataset
 from huq_utils.experiments import plan_runs
 from huq_utils.experiments.runner import tuning
 from huq_utils.experiments.runner.grid import run_grid
-from huq_utils.triage.file_rows import read_labelled
+from huq_utils.triage.labels import ANY_CLASSES, Meanings
+from huq_utils.triage.tables.rows import read_rows
 
 Profile = Annotated[str, typer.Option(help="The model and its settings.")]
 Overrides = Annotated[
@@ -61,8 +62,11 @@ def run(
         sets: list[str | Dataset] = [*(dataset or [])]
         if data and text and label:
             table = open_table(data, [text, label], encoding, sheet)
-            rows = read_labelled(table, label=label, text=text, positive=positive or [])
-            sets.append(Dataset.of(data.stem, rows.texts or [], rows.labels, rows.positive))
+            rows = read_rows(table, label=label, text=text)
+            rows, labels = rows.labelled(Meanings.of(positive), n_classes=ANY_CLASSES)
+            names = [labels.classes[number] for number in labels.numbers]
+            toxic = labels.classes[labels.positive or 0] if positive else None
+            sets.append(Dataset.of(data.stem, list(rows.texts), names, toxic))
         elif data or text or label or positive or not sets:
             raise ValueError("give --dataset, or --data with both --text and --label")
         if sbatch and not slurm:

@@ -12,6 +12,9 @@ import typer
 from huq_utils.data.user_files.cells import printable
 from huq_utils.data.user_files.reading import UserTable
 from huq_utils.files import plain_message
+from huq_utils.triage.reports.messages import with_flags
+from huq_utils.triage.sources.scales import Scale, Side
+from huq_utils.triage.tables.decisions import is_guarded
 
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 File = Annotated[Path, typer.Argument(help="CSV, TSV, JSON, Parquet or xlsx.")]
@@ -20,6 +23,15 @@ Groups = Annotated[str, typer.Option(help="Columns that mark identities, as in m
 Positives = Annotated[
     list[str] | None, typer.Option(help="The label that means toxic; repeat it for several.")
 ]
+Harmless = Annotated[
+    list[str] | None, typer.Option(help="A label that means harmless, if there are several.")
+]
+NoLabel = Annotated[
+    list[str] | None, typer.Option(help="A label that marks a skipped row, such as Skip.")
+]
+ScaleOption = Annotated[Scale | None, typer.Option(help="By default, found from the scores.")]
+HigherIs = Annotated[Side | None, typer.Option(help="What a larger score means.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Weight = Annotated[
     str | None, typer.Option(help="A column with 1 over each row's chance of being labelled.")
 ]
@@ -30,7 +42,7 @@ Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
 
 
 def open_table(file: Path, needed: list[str], encoding: str | None, sheet: str | None) -> UserTable:
-    table = UserTable(file, needed, encoding=encoding, sheet=sheet)
+    table = UserTable(file, needed, encoding=encoding, sheet=sheet, guarded=is_guarded)
     if encoding is None and not (table.encoding or "utf").lower().startswith(("utf", "ascii")):
         warnings.warn(
             f"{file} is not UTF-8, and was read as {table.encoding}. If its texts come out "
@@ -81,4 +93,4 @@ def fail(message: str, *, status: int) -> NoReturn:
 
 def say(message: str, *, err: bool = False) -> None:
     """A message may quote a user's file, which must not give the terminal orders."""
-    typer.echo(printable(message, keep="\n"), err=err)
+    typer.echo(printable(with_flags(message), keep="\n"), err=err)

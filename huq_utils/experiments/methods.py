@@ -1,6 +1,7 @@
 """Every method's scores and AUC-RC, computed from run records."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from huq_utils.experiments.result_cache import cached
 from huq_utils.metrics.selective import auc_rc
 from huq_utils.uncertainty import SCORES
 from huq_utils.uncertainty.huq import HUQ
-from huq_utils.uncertainty.mix import ErrorMix
-from huq_utils.uncertainty.registry import huq_bases, hybrid_bases, method_inputs
+from huq_utils.uncertainty.method import Method
+from huq_utils.uncertainty.registry import hybrid_bases, method_inputs
 
 METHODS = ("SR", "Entropy", "MD", "DDU", "RDE", "HUQ-MD", "HUQ-DDU", "HUQ-RDE")
 _READERS: dict[str, Any] = {
@@ -45,12 +46,9 @@ def method_score(record: Record, method: str, split: str = "test") -> np.ndarray
             why = "" if record.run.settings.feature_scores else ": it ran without feature_scores"
             raise RecordError(f"{record.run.name} has no {method} for its {split} rows{why}")
         return record.table(split)[column].to_numpy(np.float64)
-    if bases := hybrid_bases(method):
-        return tuned_huq(record, method).uncertainty(
-            *(method_score(record, name, split) for name in bases)
-        )
-    if method == "Mix":
-        return _mix(record, split)
+    if hybrid_bases(method) or method == "Mix":
+        bases = partial(method_score, record, split=split)
+        return _tuned(record, method).uncertainty(bases, record.predictions(split))
     if method == "Checkpoints":
         return _checkpoint_average(record, split)
     if method == "MC dropout" and "dropout_smp" in record.table(split):
@@ -112,19 +110,11 @@ def tuned_huq(record: Record, hybrid: str = "HUQ-MD") -> HUQ:
     return HUQ(*chosen.tolist()).set_params(ranks=ranks).fit(epistemic, aleatoric)
 
 
-def _mix(record: Record, split: str) -> np.ndarray:
-    def scores(names: Sequence[str], split: str) -> list[np.ndarray]:
-        return [method_score(record, name, split) for name in names]
-
-    def inputs(split: str) -> tuple[np.ndarray, np.ndarray]:
-        start = huq.uncertainty(*scores(huq_bases("Mix"), split))
-        columns = np.column_stack([start, *scores(method_inputs("Mix"), split)])
-        return columns, record.predictions(split)
-
-    epistemic, aleatoric = scores(huq_bases("Mix"), "validation")
-    errors = record.errors("validation")
-    huq = HUQ().fit(epistemic, aleatoric, errors)
-    return ErrorMix().fit(*inputs("validation"), errors).uncertainty(*inputs(split))
+def _tuned(record: Record, method: str) -> Method:
+    if hybrid_bases(method):
+        return Method(method, tuned_huq(record, method))
+    bases, errors = partial(method_score, record, split="validation"), record.errors("validation")
+    return Method.tuned(method, HUQ(), bases, record.predictions("validation"), errors)
 
 
 def _checkpoint_average(record: Record, split: str) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The word model: TF-IDF of hashed words and runs of characters, and a linear SVM. No torch."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,16 @@ _PENALTY = 0.2
 _STATE = ("buckets", "idf", "weights", "intercepts")
 
 
+class Terms(NamedTuple):
+    """Texts x pieces, and pieces x buckets, whose product counts each text's hashes."""
+
+    pieces: sparse.csr_matrix
+    hashes: sparse.csr_matrix
+
+    def take(self, rows: np.ndarray) -> "Terms":
+        return Terms(self.pieces[rows], self.hashes)
+
+
 class WordModel(Estimator):
     """A classifier that counts words, word pairs, and runs of 2 to 5 characters within words.
 
@@ -40,7 +50,7 @@ class WordModel(Estimator):
     def __init__(self, n_classes: int | None = None) -> None:
         self.n_classes = n_classes
 
-    def fit(self, texts: Sequence[str], labels: ArrayLike) -> Self:
+    def fit(self, texts: Sequence[str] | Terms, labels: ArrayLike) -> Self:
         """Raises ``ValueError`` without two classes, or if no two texts have anything in common."""
         classes = as_labels(labels, "labels")
         if classes.dtype.kind not in "iu" or len(np.unique(classes)) < 2 or classes.min() < 0:
@@ -51,7 +61,7 @@ class WordModel(Estimator):
         n_classes = self.n_classes or classes.max() + 1
         if classes.max() >= n_classes:
             raise ValueError(f"n_classes is {n_classes}, but labels has {classes.max()}")
-        pieces, hashes = _count(texts)
+        pieces, hashes = count_terms(texts)
         require_same_rows(texts=np.arange(pieces.shape[0]), labels=classes)
         rows_with = np.bincount((pieces @ hashes).indices)
         self.buckets_ = np.flatnonzero(rows_with >= 2).astype(np.int32)
@@ -70,10 +80,10 @@ class WordModel(Estimator):
         self.intercepts_[svm.classes_] = svm.intercept_ * signs
         return self
 
-    def margins(self, texts: Sequence[str]) -> np.ndarray:
+    def margins(self, texts: Sequence[str] | Terms) -> np.ndarray:
         """Rows x classes: about +1 for a text's class, -1 for others, and the same in any batch."""
         self._require_fitted("weights_")
-        return self._tfidf(*_count(texts)) @ self.weights_ + self.intercepts_
+        return self._tfidf(*count_terms(texts)) @ self.weights_ + self.intercepts_
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """All that ``from_arrays`` needs."""
@@ -110,12 +120,14 @@ class WordModel(Estimator):
         return counts
 
 
-def _count(texts: Sequence[str]) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
-    """Texts x pieces, and pieces x buckets, whose product counts each text's hashes.
+def count_terms(texts: Sequence[str] | Terms) -> Terms:
+    """The slow part of reading texts, which several models can share.
 
     A piece is a whole text, hashed by its words, or one word, hashed by its runs into buckets
     of their own. Cutting each distinct word into runs only once saves most of the time.
     """
+    if isinstance(texts, Terms):
+        return texts
     if isinstance(texts, str) or len(texts) == 0:
         raise ValueError("texts must be a list of at least one text")
     starts, words, pieces, ends = [], {"": 0}, [], [0]
@@ -130,4 +142,4 @@ def _count(texts: Sequence[str]) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
     )
     whole = sparse.identity(len(starts), np.float32, "csr")
     hashes = sparse.block_diag([_WORDS.transform(starts), _RUNS.transform(words)], "csr")
-    return sparse.hstack([whole, uses], "csr"), hashes
+    return Terms(sparse.hstack([whole, uses], "csr"), hashes)

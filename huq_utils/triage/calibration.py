@@ -6,66 +6,69 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from huq_utils.metrics.certify import best_case_miss, best_case_risk
-from huq_utils.triage.classes import NO_LABEL
-from huq_utils.triage.rule import Reading
+from huq_utils.triage.labels import NO_LABEL
 from huq_utils.triage.sample import Sample
-from huq_utils.uncertainty.softmax import softmax_response
 
 
-def describe_best_case(rows: Sample, parts: dict[str, np.ndarray]) -> str:
+def describe_best_case(sample: Sample, calibrating: np.ndarray, n_given: int) -> str:
     """The most that the calibration rows could certify, which is known before any training."""
-    chosen, n_rows = parts["distinct"], len(parts["calibrate"])
-    different = f", with {len(chosen):,} distinct texts" if len(chosen) < n_rows else ""
+    distinct, n_rows = calibrating & sample.part("distinct"), calibrating.sum()
+    different = f", with {distinct.sum():,} distinct ones" * int(distinct.sum() < n_rows)
     said = (
-        f"{n_rows:,} of the {len(rows.numbers):,} rows will calibrate{different}. At best, if none "
-        f"of them is wrong, they can certify --risk {best_case_risk(len(chosen)):g}"
+        f"{n_rows:,} of the {n_given:,} rows will calibrate{different}. At best, if none is wrong, "
+        f"they can support `risk={best_case_risk(np.sum(distinct & sample.part('calibrate'))):g}`"
     )
-    if rows.positive is not None:
-        toxic = int((rows.numbers[chosen] == rows.positive).sum())
-        said += f", and their {toxic:,} toxic rows --miss {best_case_miss(toxic):g}"
-    said += ". A classifier that makes errors can promise less."
-    if rows.groups.shape[1]:
-        sizes = rows.groups.iloc[chosen].sum()
+    if (positive := sample.labels.positive) is not None:
+        toxic = int(np.sum(sample.labels.numbers[distinct] == positive))
+        said += f", and their {toxic:,} toxic rows `miss={best_case_miss(toxic):g}`"
+    said += "."
+    if sample.groups.shape[1]:
+        sizes = sample.groups[distinct].sum()
         said += (
-            f" --each-group is held back by the smallest group, {sizes.idxmin()!r}, which has "
+            f" `each_group=True` is held back by the smallest group, {sizes.idxmin()!r}, which has "
             f"{sizes.min():,} of those rows."
         )
     return said
 
 
-def calibration_table(
-    rows: Sample, parts: dict[str, np.ndarray], reading: Reading, uncertainty: np.ndarray
-) -> pd.DataFrame:
-    logits, chosen = reading.logits, parts["calibrate"]
-    return pd.DataFrame(
-        {"label": rows.numbers[chosen], "prediction": logits.argmax(axis=1)}
-        | {f"p_{number}": column for number, column in enumerate(softmax(logits, axis=1).T)}
-        | {"SR": softmax_response(logits=logits), "uncertainty": uncertainty}
-        | {"flagged": reading.flags != "", "distinct": np.isin(chosen, parts["distinct"])}
-    )
+def tune_cutoff(margins: np.ndarray, above: np.ndarray, costs: np.ndarray | float = 1) -> float:
+    """The cut-off whose errors cost least, if the rows flagged in ``above`` belong over it.
+
+    ``costs`` says what an error on each row costs. The cut-off lies halfway between two different
+    margins. Of several as good it is the middle one.
+
+    >>> tune_cutoff(np.array([-5.0, -4.0, -2.0, 1.0]), np.array([False, False, True, True]))
+    -3.0
+    """
+    values, places = np.unique(margins, return_inverse=True)
+    # Each row that the cut-off passes becomes wrong if it belongs above, and right if not.
+    errors = np.r_[0, np.bincount(places, np.where(above, 1, -1) * costs).cumsum()]
+    cutoffs = np.r_[values[0] - 1, (values[:-1] + values[1:]) / 2, values[-1] + 1]
+    best = cutoffs[errors <= errors.min() + 1e-9 * np.max(costs)]
+    return float(best[len(best) // 2])
 
 
-def warn_if_weak(calibration: pd.DataFrame, classes: Sequence[Any], *, paired: bool) -> None:
-    """``paired`` says that the labels were matched with another system's classes."""
+def warn_if_weak(calibration: pd.DataFrame, classes: Sequence[Any]) -> None:
     from sklearn.metrics import roc_auc_score
 
     calibration = calibration[calibration["label"] != NO_LABEL]
     labels, predictions = calibration["label"], calibration["prediction"]
-    right = labels == predictions
+    right, usual = labels == predictions, labels.mode()[0]
+    gained, lost = (right & (labels != usual)).sum(), (~right & (labels == usual)).sum()
     # A tuned cut-off hides crossed classes from the accuracy, but not from the scores' order.
     crossed = set(labels) == {0, 1} and roc_auc_score(labels, calibration["p_1"]) < 0.4
     if crossed or right.groupby(labels).mean().mean() < 1 / len(classes):
-        advice = " Are the labels paired with the model's classes or scores rightly?" * paired
         warnings.warn(
-            f"The classifier does worse than chance on the calibration rows.{advice}", stacklevel=3
+            "The classifier does worse than chance on the calibration rows. If it is a finished "
+            "model or a system's scores, are the labels paired with its classes rightly?",
+            stacklevel=2,
         )
-    elif predictions.nunique() == 1:
-        advice = "" if paired else " It may need more rows of the other classes, or more epochs."
+    elif gained - lost <= 2 * np.sqrt(gained + lost):  # McNemar's test
         warnings.warn(
-            f"The classifier predicts {classes[predictions.iloc[0]]!r} for every calibration row."
-            + advice,
-            stacklevel=3,
+            f"The classifier is right on {right.mean():.1%} of the calibration rows, and always "
+            f"answering {classes[usual]!r} is right on {(labels == usual).mean():.1%}. Its "
+            "predictions are no clear gain, although its ranking may still spare some reviews.",
+            stacklevel=2,
         )

@@ -1,144 +1,198 @@
-"""Which rows to accept: a threshold that is certified, or one that merely fits a budget."""
+"""Which rows to decide unseen: thresholds that keep a promise, or one that fits a budget."""
 
 import math
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from huq_utils.arrays import require_share
-from huq_utils.metrics.certificate import Certificate, describe_observed
+from huq_utils.metrics.bounds import Promises
+from huq_utils.metrics.certificate import Certificate
 from huq_utils.metrics.certify import certify_threshold
-from huq_utils.triage.classes import NO_LABEL
+from huq_utils.triage.labels import NO_LABEL
 from huq_utils.uncertainty.ranks import just_above
 
-# A row with one of these flags goes to review, whatever its uncertainty.
-EMPTY, TRUNCATED, UNREADABLE = "empty", "truncated", "unreadable"
-NO_SCORE, ZERO_SCORE = "no score", "zero score"
-FLAGS = (EMPTY, TRUNCATED, UNREADABLE, NO_SCORE, ZERO_SCORE)
-
-
-class Reading(NamedTuple):
-    """What a network or a system's scores say of each row. Scores have no ``features``."""
-
-    logits: np.ndarray
-    features: np.ndarray
-    flags: np.ndarray
-    texts: Sequence[str] = ()
+_OPENINGS = {
+    "certified": "Certified threshold.",
+    "cross-validated": "Cross-validated threshold, whose confidence is approximate.",
+    "empirical": "Empirical threshold, with no guarantee.",
+}
 
 
 class CannotCertifyError(ValueError):
-    """A promise is refused. ``certificate`` says what could be kept; after a shift it is None."""
+    """The labelled rows cannot prove a promise. ``certificate`` says what they could prove."""
 
-    def __init__(self, message: str, certificate: Certificate | None = None) -> None:
+    def __init__(self, message: str, certificate: Certificate) -> None:
         super().__init__(message)
         self.certificate = certificate
 
 
-@dataclass(frozen=True)
-class Rule:
-    """Accept scores up to ``threshold``; if ``only`` is a class number, for that class alone.
+class Observed(NamedTuple):
+    """Counts of labelled rows, or their total weights.
 
-    No row is accepted that has one of the flags in ``barred``.
+    Of the ``accepted`` rows, ``removed`` are predicted toxic. ``missed`` are toxic and published,
+    and ``blocked`` are harmless and removed.
     """
 
-    kind: Literal["certified", "empirical"]
-    threshold: float
-    only: int | None
-    description: str
-    barred: tuple[str, ...] = FLAGS
+    rows: float
+    accepted: float
+    wrong: float
+    toxic: float
+    removed: float
+    missed: float
+    blocked: float
 
-    def accepts(
-        self, uncertainty: np.ndarray, predictions: np.ndarray, flags: np.ndarray
-    ) -> np.ndarray:
-        allowed = self.only is None or predictions == self.only
-        return (uncertainty <= self.threshold) & allowed & ~np.isin(flags, self.barred)
+    @classmethod
+    def of(
+        cls, rows: pd.DataFrame, accepted: np.ndarray, toxic: Sequence[int], weights: object = 1
+    ) -> "Observed":
+        """``rows`` has the class numbers ``label`` and ``prediction``."""
+        is_toxic, removed = rows["label"].isin(toxic), accepted & rows["prediction"].isin(toxic)
+        wrong, counted = accepted & _errors(rows, toxic), (rows["label"] != NO_LABEL) * weights
+        marked = True, accepted, wrong, is_toxic, removed, wrong & is_toxic, wrong & removed
+        return cls(*((counted * flags).sum() for flags in marked))
+
+    def shares(self) -> dict[str, float]:
+        """Of all rows, and then the three rates that can be promised."""
+        return {
+            "published": (self.accepted - self.removed) / self.rows,
+            "removed": self.removed / self.rows,
+            "reviewed": 1 - self.accepted / self.rows,
+            "risk": self.wrong / (self.accepted or 1),
+            "miss": self.missed / (self.toxic or 1),
+            "false_alarm": self.blocked / (self.rows - self.toxic or 1),
+        }
+
+    def describe(self) -> str:
+        said = "{reviewed:.1%} of the rows went to review, and {risk:.1%} of the others were wrong."
+        if self.toxic:
+            said = (
+                "{published:.1%} of the rows were published, {removed:.1%} removed and "
+                "{reviewed:.1%} reviewed; {miss:.1%} of the toxic rows got through, and "
+                "{false_alarm:.1%} of the harmless ones were removed."
+            )
+        return said.format(**self.shares())
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Accept an unflagged row whose uncertainty is at most its predicted class's ``limits``.
+
+    ``kind`` is ``certified``, ``cross-validated`` or ``empirical``. ``toxic`` has the numbers of
+    the classes that are removed. ``promise`` says in a sentence what is promised, if anything.
+    """
+
+    kind: str
+    limits: tuple[float, ...]
+    toxic: tuple[int, ...]
+    promises: Promises | None = None
+    promise: str = ""
+    description: str = ""
+
+    def accepts(self, rows: pd.DataFrame | dict[str, np.ndarray], flagged: object) -> np.ndarray:
+        limits = np.take(self.limits, rows["prediction"])
+        return np.asarray((rows["uncertainty"] <= limits) & np.logical_not(flagged))
+
+    def observe(self, calibration: pd.DataFrame) -> Observed:
+        accepted = self.accepts(calibration, calibration["flagged"])
+        return Observed.of(calibration, accepted, self.toxic)
+
+    def described(self, calibration: pd.DataFrame) -> "Rule":
+        seen = f"Observed in calibration, and not promised: {self.observe(calibration).describe()}"
+        parts = _OPENINGS[self.kind], self.promise, seen
+        return replace(self, description=" ".join(filter(None, parts)))
 
 
 def certify(
     calibration: pd.DataFrame,
     risk: float | None,
     delta: float = 0.05,
-    only: int | None = None,
+    among: Sequence[int] | None = None,
     *,
-    miss: float | None = None,
     toxic: Sequence[int] = (),
     groups: pd.DataFrame | None = None,
+    **targets: float | None,
 ) -> Certificate:
-    """What the calibration rows can promise. ``toxic`` has the toxic classes' numbers."""
-    labels, predictions = calibration["label"], calibration["prediction"]
-    # Format version 2 has a column for the one flag that it barred, and version 1 has none.
-    among = ~calibration.filter(["flagged", "unreadable"]).any(axis=1)
+    """What the calibration rows can promise, if only the classes ``among`` may be accepted."""
+    # A risk, unlike a bound on one class, depends on where the cut-off was tuned to lie.
+    rows = calibration if risk is None else calibration[~calibration["tuned"]]
+    labels, predictions = rows["label"], rows["prediction"]
     return certify_threshold(
-        calibration["uncertainty"],
-        _errors(calibration, toxic),
+        rows["uncertainty"],
+        _errors(rows, toxic),
         risk,
         delta,
-        among=among if only is None else among & (predictions == only),
-        groups=groups,
-        miss=miss,
+        among=~rows["flagged"] & (among is None or predictions.isin(among)),
+        groups=None if groups is None else groups.loc[rows.index],
         toxic=labels.isin(toxic) if toxic else None,
         missed=~predictions.isin(toxic) if toxic else None,
-        distinct=calibration.get("distinct"),
+        distinct=rows["distinct"],
         unlabelled=labels == NO_LABEL,
+        **targets,  # type: ignore[arg-type]
     )
 
 
 def promised_rule(
-    calibration: pd.DataFrame, certificate: Certificate, only: int | None, *, empirical: bool
+    calibration: pd.DataFrame,
+    kind: str,
+    promises: Promises,
+    toxic: tuple[int, ...],
+    only: int | None = None,
+    groups: pd.DataFrame | None = None,
 ) -> Rule:
-    """The certificate's threshold, with or without its promise. Raises ``CannotCertifyError``."""
-    if certificate.threshold is None:
-        raise CannotCertifyError(certificate.explain(), certificate)
-    threshold = just_above(certificate.threshold, calibration["uncertainty"].to_numpy())
-    scope = "" if only is None else " Rows predicted as any other class all go to review."
-    if empirical:
-        return Rule("empirical", threshold, only, f"{_EMPIRICAL} {certificate.observed()}{scope}")
-    return Rule(
-        "certified", threshold, only, f"Certified threshold. {certificate.explain()}{scope}"
-    )
+    """Publishing and removing each get a threshold, or with a risk they share one.
+
+    Raises ``CannotCertifyError``.
+    """
+    classes, risk = range(_n_classes(calibration)), promises.risk
+    targets = {"miss": promises.miss, "false_alarm": promises.false_alarm}
+    sides = [(list(classes), targets)]
+    if risk is None:
+        decided = {"miss": [n for n in classes if n not in toxic], "false_alarm": list(toxic)}
+        sides = [(decided[name], {name: target}) for name, target in targets.items() if target]
+    limits = np.full(len(classes), -math.inf)
+    for side, asked in sides:
+        among, delta = [n for n in side if only in (None, n)], promises.delta / len(sides)
+        found = certify(calibration, risk, delta, among, toxic=toxic, groups=groups, **asked)
+        found = replace(found, delta=promises.delta)
+        if found.threshold is None:
+            raise CannotCertifyError(found.explain(), found)
+        scores = calibration["uncertainty"][calibration["prediction"].isin(among)]
+        limits[among] = just_above(found.threshold, scores.to_numpy())
+    promise = "" if kind == "empirical" else replace(found, **targets).promised()  # type: ignore[arg-type]
+    return Rule(kind, tuple(limits), toxic, promises, promise).described(calibration)
 
 
-def budget_rule(calibration: pd.DataFrame, review: float, toxic: Sequence[int] = ()) -> Rule:
+def budget_rule(calibration: pd.DataFrame, review: float, toxic: tuple[int, ...] = ()) -> Rule:
     """The threshold that sends the share ``review`` of the calibration rows to review."""
     require_share(review, "review")
-    scores = calibration["uncertainty"][~_flagged(calibration)].to_numpy()
+    scores = calibration["uncertainty"][~calibration["flagged"]].to_numpy()
     kept = min(math.ceil(len(calibration) * (1 - review) - 1e-9), len(scores))
     threshold = just_above(np.sort(scores)[kept - 1], scores) if kept else -math.inf
-    threshold = math.inf if review == 0 else threshold
-    seen = describe_observed(*observe(calibration, threshold, toxic)[:5])
-    return Rule("empirical", threshold, None, f"{_EMPIRICAL} {seen}")
+    limits = (math.inf if review == 0 else threshold,) * _n_classes(calibration)
+    return Rule("empirical", limits, toxic).described(calibration)
 
 
-_EMPIRICAL = "Empirical threshold, with no guarantee."
+def warn_if_tied(rule: Rule, calibration: pd.DataFrame, review: float) -> None:
+    reviewed = 1 - rule.accepts(calibration, calibration["flagged"]).mean()
+    if reviewed < review / 2 - 1 / len(calibration):
+        warnings.warn(
+            f"`review={review:g}` sends only {reviewed:.1%} of the calibration rows to review, "
+            "because the next rows all tie, as verdicts of 0 and 1 do. To tell them apart, use "
+            "finer scores, or fit with `texts=` and `combine=True`.",
+            stacklevel=2,
+        )
 
 
-class Observed(NamedTuple):
-    """Counts of labelled calibration rows. ``blocked`` are harmless, and accepted as toxic."""
-
-    rows: int
-    accepted: int
-    wrong: int
-    toxic: int
-    missed: int
-    blocked: int
-
-
-def observe(calibration: pd.DataFrame, threshold: float, toxic: Sequence[int]) -> Observed:
-    rows = calibration[calibration["label"] != NO_LABEL]
-    accepted = (rows["uncertainty"] <= threshold) & ~_flagged(rows)
-    is_toxic, wrong = rows["label"].isin(toxic), accepted & _errors(rows, toxic)
-    marked = accepted, wrong, is_toxic, wrong & is_toxic, wrong & rows["prediction"].isin(toxic)
-    return Observed(len(rows), *(int(flags.sum()) for flags in marked))
+def _n_classes(calibration: pd.DataFrame) -> int:
+    return calibration.filter(regex="^p_").shape[1]
 
 
 def _errors(rows: pd.DataFrame, toxic: Sequence[int]) -> pd.Series:
     """To take one toxic class for another is no error."""
     both_toxic = rows["label"].isin(toxic) & rows["prediction"].isin(toxic)
     return (rows["label"] != rows["prediction"]) & ~both_toxic
-
-
-def _flagged(rows: pd.DataFrame) -> pd.Series:
-    return rows.filter(["flagged"]).any(axis=1)

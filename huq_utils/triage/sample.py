@@ -1,161 +1,141 @@
 """The rows given to ``fit``, and their split into parts to fit, to tune and to calibrate on."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import compress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from huq_utils.arrays import as_groups, as_weights, require_same_rows
+from huq_utils.arrays import as_flags, as_groups, as_weights, require_same_rows
 from huq_utils.data.same_text import text_key
-from huq_utils.data.user_files.cells import as_text, label_key, well_formed
+from huq_utils.data.user_files.cells import as_text, well_formed
 from huq_utils.metrics.bounds import thin
-from huq_utils.triage.classes import NO_LABEL, class_number, find_classes, usual_positive
+from huq_utils.triage.labels import NO_LABEL, Labels, Where
 
+MIN_TEXTS = 10
 PARTS = ("fit", "tune", "calibrate")
 _FIT, _TUNE, _CALIBRATE = range(3)
-# A finished classifier needs rows only for its densities, which leaves more for the guarantee.
-TRAINING_SHARES, FINISHED_SHARES = (0.6, 0.15, 0.25), (0.4, 0.2, 0.4)
-# With scores, or with a saved classifier, nothing is left to fit.
-CALIBRATING_SHARES = (0.0, 0.3, 0.7)
-# Most of this many different rows do not repeat equally often by chance.
-_MANY_KINDS = 20
+# Scores with fewer different values are ratings, whose ties say nothing of copies.
+_MANY_VALUES = 50
+
+
+class Inputs(NamedTuple):
+    """What a source reads. ``scale`` is that of the scores, and ``where`` names a row."""
+
+    texts: list[str] | None
+    scores: pd.DataFrame | None
+    where: Where
+    scale: str | None = None
+
+    @classmethod
+    def of(cls, texts: Any, scores: Any, where: Where, scale: str | None) -> "Inputs":
+        if texts is None and scores is None:
+            raise ValueError("give `texts=`, or a system's `scores=`")
+        if scale is not None and scores is None:
+            raise ValueError("`scale=` goes with `scores=`")
+        comments = None if texts is None else as_texts(texts)
+        values = None if scores is None else as_scores(scores)
+        if comments is not None and values is not None:
+            require_same_rows(texts=comments, scores=values)
+        return cls(comments, values, where, scale)
+
+    @property
+    def rows(self) -> Sized:
+        return self.texts or [] if self.scores is None else self.scores
+
+    @property
+    def n_classes(self) -> int | None:
+        """How many classes the scores can part."""
+        return None if self.scores is None else max(self.scores.shape[1], 2)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Checked rows. ``numbers`` and ``positive``, the toxic class, are positions in ``classes``.
+    """Checked rows. ``rows`` has a line for each, indexed by its position among those given.
 
-    ``name`` is that of the column of labels, and ``where`` names a row by its position. Only the
-    rows flagged in ``usable`` go into a part. Without ``texts``, ``scores`` tell copies apart.
+    Its columns are ``key``, which copies share, ``weight`` and ``train_only``; ``split`` adds a
+    flag for each of ``PARTS``, ``uniform`` and ``distinct``. ``name`` is that of the column of
+    labels, and ``higher_is`` what the caller says of a larger score.
     """
 
-    texts: list[str] | None
-    scores: pd.DataFrame | None
-    classes: list[Any]
-    numbers: np.ndarray
-    positive: int | None
+    inputs: Inputs
+    labels: Labels
     groups: pd.DataFrame
-    weights: np.ndarray
-    usable: np.ndarray
-    name: str
-    where: Callable[[int], str]
+    rows: pd.DataFrame
+    name: str = ""
+    higher_is: str | None = None
 
     @classmethod
-    def of(
-        cls,
-        texts: Iterable[str] | None,
-        scores: pd.DataFrame | None,
-        labels: Iterable[Any],
-        *,
-        positive: Any,
-        groups: pd.DataFrame | None,
-        weights: Any,
-        missing_at_random: bool,
-        where: Callable[[int], str],
-    ) -> Self:
-        comments, given = None if texts is None else as_texts(texts), list(labels)
-        size = len(given)
+    def of(cls, inputs: Inputs, labels: Labels, groups: Any, weights: Any, train_only: Any) -> Self:
+        size = len(labels.numbers)
         names, members = as_groups(pd.DataFrame(index=range(size)) if groups is None else groups)
         chances = np.ones(size) if weights is None else as_weights(weights)
-        for name, column in {"texts": comments, "scores": scores, "groups": members}.items():
-            if column is not None:
-                require_same_rows(**{name: column}, labels=given)
-        require_same_rows(weights=chances, labels=given)
-        classes, numbers = find_classes(given, comments, where)
-        usable = numbers != NO_LABEL
-        if not missing_at_random:
-            # Raters skip the hard rows, so those count. The end of a file was merely not reached,
-            # unless the file was sorted by its labels, which puts the empty ones last.
-            is_sorted = np.count_nonzero(np.diff(numbers[usable])) <= len(classes) + 1
-            usable[: size if is_sorted or weights is not None else np.flatnonzero(usable)[-1]] = (
-                True
-            )
-        toxic = usual_positive(classes) if positive is None else class_number(classes, positive)
-        flags = pd.DataFrame(members, columns=list(map(str, names)))
-        name = as_text(getattr(labels, "name", ""))
-        return cls(comments, scores, classes, numbers, toxic, flags, chances, usable, name, where)
+        extra = np.zeros(size, bool) if train_only is None else as_flags(train_only, "train_only")
+        for called, column in {"groups": members, "weights": chances, "train_only": extra}.items():
+            require_same_rows(**{called: column}, labels=labels.numbers)
+        keys = _copy_keys(inputs.scores) if inputs.texts is None else fingerprints(inputs.texts)
+        rows = pd.DataFrame({"key": keys, "weight": chances, "train_only": extra})
+        _require_enough(labels, np.arange(size) if inputs.texts is None else keys, ~extra, inputs)
+        return cls(inputs, labels, pd.DataFrame(members, columns=list(map(str, names))), rows)
 
-    def require_positive(self, purpose: str) -> int:
-        if self.positive is None:
-            raise ValueError(f"say with --positive which of {self.classes} is the label {purpose}")
-        return self.positive
+    def part(self, name: str) -> np.ndarray:
+        return self.rows[name].to_numpy()
 
-    def with_other_classes(self, names: Sequence[str], order: list[int]) -> tuple[Self, list[int]]:
-        """With a class for each of a model's outputs, and each class's output.
+    def take(self, chosen: np.ndarray) -> Self:
+        texts, scores, where, scale = self.inputs
+        places = np.flatnonzero(chosen)
+        inputs = Inputs(
+            None if texts is None else list(compress(texts, chosen)),
+            None if scores is None else scores[chosen],
+            lambda row: where(int(places[row])),
+            scale,
+        )
+        labels = replace(self.labels, numbers=self.labels.numbers[chosen])
+        groups, rows = self.groups[chosen], self.rows[chosen]
+        return replace(self, inputs=inputs, labels=labels, groups=groups, rows=rows)
 
-        No row has such a label, so to predict it is always an error.
+    def split(self, shares: tuple[float, ...] | None, seed: int, learnt: np.ndarray) -> Self:
+        """The rows that are of use, in ``PARTS`` with about the same mix of classes.
+
+        The ``uniform`` rows are a random sample, repeats included, and so are the calibration rows
+        among them. One row of each text is ``distinct``, and its part is the only one to learn from
+        that text. With no ``shares``, every row serves in all parts, as cross-validation allows.
+        ``learnt`` has the keys of an earlier fit's texts.
         """
-        taken = set(map(label_key, self.classes))
-        others = [output for output in range(len(names)) if output not in order]
-        added = [names[n] + " (other)" * (label_key(names[n]) in taken) for n in others]
-        return replace(self, classes=self.classes + added), order + others
-
-    def with_classes(self, classes: list[Any], order: list[int], positive: int | None) -> Self:
-        """Numbered by ``classes``, where ``order`` says that each present class is."""
-        positive = positive if self.positive is None else order[self.positive]
-        numbers = np.where(self.numbers == NO_LABEL, NO_LABEL, np.array(order)[self.numbers])
-        return replace(self, classes=classes, numbers=numbers, positive=positive)
-
-    def split(
-        self, shares: Sequence[float], seed: int, learnt: np.ndarray | None = None
-    ) -> dict[str, np.ndarray]:
-        """The positions of the rows in each of ``PARTS``, with about the same mix of classes.
-
-        The calibration rows are a uniform sample of the rows, repeats included. Those also listed
-        as ``distinct`` have one row for each text, and share no text with the other parts.
-        ``learnt`` flags the rows whose text an earlier fit has learnt from.
-        """
-        rng = np.random.RandomState(seed)
-        texts = np.arange(len(self.numbers))
-        if self.texts is not None:
-            texts, _ = pd.factorize(np.array(list(map(text_key, self.texts)), dtype=object))
-        usable = self.usable & ~self._surplus_copies(texts)
-        if learnt is not None:
-            # A text that recurs is part of the traffic, even if it was once a training text.
-            usable &= ~learnt | (np.bincount(texts, usable)[texts] > 1)
-        rows = rng.permutation(len(texts))
-        rows = rows[usable[rows]]
-        numbers, drawn = self.numbers[rows], np.empty(len(rows), dtype=np.int64)
+        rng, keys, extra = np.random.RandomState(seed), self.part("key"), self.part("train_only")
+        numbers, drawn = self.labels.numbers, np.full(len(keys), _FIT)
         for number in np.unique(numbers):
-            places = (np.arange(size := np.sum(numbers == number)) + 0.5) / size
-            drawn[numbers == number] = np.searchsorted(np.cumsum(shares), places)
+            rows = rng.permutation(np.flatnonzero((numbers == number) & ~extra))
+            places = (np.arange(len(rows)) + 0.5) / len(rows)
+            drawn[rows] = np.searchsorted(np.cumsum(shares or (0, 0, 1)), places)
         # A text belongs to the part that drew one of its rows, picked at random.
-        order = rng.permutation(len(rows))
-        rows, numbers, drawn = rows[order], numbers[order], drawn[order]
-        _, firsts, kinds = np.unique(texts[rows], return_index=True, return_inverse=True)
-        home = drawn[firsts][kinds]
-        fresh = np.ones(len(rows), bool) if learnt is None else ~learnt[rows]
-        learning = (drawn != _CALIBRATE) & (numbers != NO_LABEL) & fresh
-        calibrating = (drawn == _CALIBRATE) & thin(self.weights[rows], np.random.default_rng(seed))
-        chosen = {
-            "fit": learning & (home == _FIT),
-            "tune": learning & (home == _TUNE),
-            "calibrate": calibrating,
-            "distinct": calibrating & fresh & (firsts[kinds] == np.arange(len(rows))),
-        }
-        all_in_fit = not shares[0] or set(numbers[chosen["fit"]]) == set(numbers) - {NO_LABEL}
-        if not (all_in_fit and chosen["tune"].any() and any(numbers[chosen["distinct"]] >= 0)):
+        order = np.lexsort((rng.random(len(keys)), extra))
+        _, firsts, kinds, copies = np.unique(keys[order], True, True, True)
+        kinds = kinds[order.argsort()]
+        first, fresh = order[firsts][kinds], ~np.isin(keys, learnt)
+        learning = fresh & (numbers != NO_LABEL) & (extra == extra[first])
+        # A text that recurs is part of the traffic, even if it was once a training text.
+        uniform = ~extra & (fresh | (copies[kinds] > 1))
+        uniform[uniform] = thin(self.part("weight")[uniform], np.random.default_rng(seed))
+        parts = {"fit": learning, "tune": learning & ~extra, "calibrate": uniform}
+        if shares is not None:
+            learning = learning & (drawn != _CALIBRATE)
+            parts = {"fit": learning & (drawn[first] == _FIT)}
+            parts |= {"tune": learning & (drawn[first] == _TUNE)}
+            parts |= {"calibrate": uniform & (drawn == _CALIBRATE)}
+        parts |= {"uniform": uniform, "distinct": fresh & (first == np.arange(len(keys)))}
+        whole = not parts["fit"].any() or set(numbers[parts["fit"]]) == set(numbers) - {NO_LABEL}
+        tunable = not (shares and shares[_TUNE]) or parts["tune"].any()
+        if not (whole and tunable and any(numbers[parts["calibrate"] & parts["distinct"]] >= 0)):
             raise ValueError(
                 "the rows cannot be split: too many texts stand under more than one label, or a "
                 "few rows have nearly all the weight"
             )
-        return {name: np.sort(rows[flags]) for name, flags in chosen.items()}
-
-    def texts_at(self, rows: np.ndarray) -> list[str]:
-        assert self.texts is not None
-        return [self.texts[row] for row in rows]
-
-    def _surplus_copies(self, texts: np.ndarray) -> np.ndarray:
-        """If most rows occur the same number of times, flags all but one of each such set."""
-        keys = [texts] if self.texts is not None or self.scores is None else self.scores.T.values
-        alike = pd.Series(0, range(len(texts))).groupby([*keys, self.numbers])
-        sizes = alike.size().to_numpy()
-        usual = np.bincount(sizes).argmax()
-        times = usual if len(sizes) >= _MANY_KINDS and np.mean(sizes == usual) > 0.5 else 1
-        return alike.cumcount().to_numpy() % times > 0
+        used = parts["fit"] | parts["tune"] | uniform
+        return replace(self, rows=self.rows.assign(**parts)).take(used)
 
 
 def as_texts(texts: Iterable[Any]) -> list[str]:
@@ -166,7 +146,55 @@ def as_texts(texts: Iterable[Any]) -> list[str]:
     return ["" if text is pd.NA else well_formed(as_text(text)) for text in texts]
 
 
+def as_scores(scores: Any) -> pd.DataFrame:
+    """Named columns of floats from a list, an array, a Series or a DataFrame. NaN is no score."""
+    try:
+        table = pd.DataFrame(scores).astype("Float64").astype(float).rename(columns=str)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"scores must be one or more columns of numbers ({error})") from error
+    if np.isinf(values := table.to_numpy()).any():
+        if np.nanmax(values) > 1e-3:
+            raise ValueError("scores must be finite, except for -inf among log-probabilities")
+        table = table.clip(lower=np.log(np.finfo(float).tiny))
+    return table if table.shape[1] else pd.DataFrame({"0": np.empty(0)})
+
+
 def fingerprints(texts: Iterable[str]) -> np.ndarray:
     """64 bits for each text, which the same text shares."""
     digests = (hashlib.sha256(text_key(text).encode()).digest()[:8] for text in texts)
     return np.frombuffer(b"".join(digests), dtype="<i8")
+
+
+def _copy_keys(scores: Any) -> np.ndarray:
+    """Equal scores show copies, unless rounding, clipping or saturation explains the tie.
+
+    Those leave a value at an end of the range, or with a neighbour one step of the grid away.
+    """
+    telling = np.zeros(len(scores), bool)
+    for column in scores.to_numpy().T:
+        values, places = np.unique(column, return_inverse=True)
+        if len(values) >= _MANY_VALUES:
+            gaps = np.diff(values)
+            step = np.maximum(gaps.min(), 8 * np.finfo(np.float32).eps * np.abs(values))
+            telling |= (np.minimum(np.r_[0, gaps], np.r_[gaps, 0]) > 1.5 * step)[places]
+    equal = pd.factorize(pd.util.hash_pandas_object(scores, index=False))[0]
+    return np.where(telling, equal, -1 - np.arange(len(scores)))
+
+
+def _require_enough(labels: Labels, keys: np.ndarray, counted: np.ndarray, inputs: Inputs) -> None:
+    rows = [labels.numbers == number for number in range(len(labels.classes))]
+    found = {name: own for name, own in zip(labels.classes, rows, strict=True) if own.any()}
+    if len(found) < 2:
+        raise ValueError(f"the labels need two classes or more, but are only {list(found)}")
+    sizes = {name: len(np.unique(keys[own & counted])) for name, own in found.items()}
+    if small := sorted((name for name in sizes if sizes[name] < MIN_TEXTS), key=sizes.__getitem__):
+        named = [
+            f"{str(name)[:40]!r} has {sizes[name]} (first at {inputs.where(found[name].argmax())})"
+            for name in small[:5]
+        ]
+        more = f", and {len(small) - 5} more classes have too few" if len(small) > 5 else ""
+        unit = "rows" if inputs.texts is None else "different texts"
+        raise ValueError(
+            f"each class needs {MIN_TEXTS} {unit}, but {', '.join(named)}{more}. Correct the "
+            "label, or add rows."
+        )

@@ -1,143 +1,124 @@
-"""From a network's logits and features to one uncertainty and a region for each row."""
+"""From a source's logits and features to one uncertainty and a region for each row."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 
-from huq_utils.triage.rule import Reading
+from huq_utils.triage.sources.base import Reading
 from huq_utils.uncertainty.huq import HUQ
+from huq_utils.uncertainty.method import Bases, Method
 from huq_utils.uncertainty.mix import ErrorMix
-from huq_utils.uncertainty.registry import SCORES, huq_bases, method_inputs
-
-if TYPE_CHECKING:
-    from huq_utils.models.words import WordModel
+from huq_utils.uncertainty.registry import SCORES, method_inputs
 
 # The densities gain little from more rows, and the saved folder holds each row's features.
 _MAX_DENSITY_ROWS = 20_000
 
 
-def needs_words(method: str) -> bool:
-    return any("margins" in SCORES[name].needs for name in method_inputs(method))
-
-
-def density_rows(rows: np.ndarray, numbers: np.ndarray, seed: int) -> np.ndarray:
+def density_sample(reading: Reading, labels: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     """As many of the rows as the densities can use, with every class among them."""
-    shuffled = np.random.RandomState(seed).permutation(rows)
-    one_of_each = shuffled[np.unique(numbers[shuffled], return_index=True)[1]]
-    return np.union1d(shuffled[:_MAX_DENSITY_ROWS], one_of_each)
+    shuffled = np.random.RandomState(seed).permutation(len(labels))
+    one_of_each = shuffled[np.unique(labels[shuffled], return_index=True)[1]]
+    rows = np.union1d(shuffled[:_MAX_DENSITY_ROWS], one_of_each)
+    folds = {} if reading.folds is None else {"folds": reading.folds[rows]}
+    return {"features": reading.features[rows], "labels": labels[rows]} | folds
 
 
 @dataclass
 class UncertaintyModel:
-    """The densities are fitted on ``features`` and ``labels``, and again from them on loading.
+    """The densities are fitted on ``density``, and again from it on loading.
 
-    ``inliers`` are the rows that RDE's random search chose in an earlier fit, since another machine
-    might choose others. ``words`` gives the margins of a method that needs them. Every method has
-    a HUQ, if only for its regions.
+    If it has ``folds``, a row is scored by densities that have seen none of its fold. With no
+    features the method is SR, and there are no regions. ``inliers`` are the rows that RDE's random
+    search chose in an earlier fit, since another machine might choose others.
     """
 
-    method: str
-    features: np.ndarray
-    labels: np.ndarray
-    inliers: np.ndarray | None = None
-    words: "WordModel | None" = None
+    name: str
+    density: dict[str, np.ndarray]
+    inliers: dict[str, np.ndarray] = field(default_factory=dict)
     kernel_width: str = "data"
 
     def __post_init__(self) -> None:
-        self.scores = {name: SCORES[name] for name in method_inputs(self.method)}
-        self.fitted: dict[str, Any] = {}  # each score's estimator or tuner, if it has one
-        for name, score in self.scores.items():
-            if name == "RDE":
-                rde = score.estimator.clone(kernel_width=self.kernel_width)
-                self.fitted[name] = rde.fit(self.features, self.labels, inliers=self.inliers)
-            elif score.estimator is not None:
-                self.fitted[name] = score.estimator.clone().fit(self.features, self.labels)
+        self.has_features = bool(self.density and self.density["features"].size)
+        self.scores = {name: SCORES[name] for name in method_inputs(self.name)}
+        self.tuners: dict[str, Any] = {}
+        self.tuning: dict[str, np.ndarray] = {}
+        folds = np.unique(self.density.get("folds", [-1] * self.has_features))
+        self.densities = {fold: self._fit_densities(fold) for fold in folds}
 
     def tune(self, reading: Reading, labels: np.ndarray) -> None:
-        given = self._given(reading)
-        for name, score in self.scores.items():
-            if score.tuner is not None:
-                self.fitted[name] = score.tune(labels, given)
-        predictions, self.tuning = reading.logits.argmax(axis=1), self._base_scores(given)
+        if not self.has_features:
+            return
+        given = reading._asdict()
+        self.tuners = {n: s.tune(labels, given) for n, s in self.scores.items() if s.tuner}
+        bases, predictions = self._bases(reading), reading.logits.argmax(axis=1)
         errors = predictions != labels
-        self.huq, self.mix = HUQ(margin=True).fit(*self._pair(self.tuning), errors), None
-        if self.method == "Mix":
-            self.mix = ErrorMix().fit(self._mix_columns(self.tuning), predictions, errors)
+        self.method = Method.tuned(self.name, HUQ(margin=True), bases, predictions, errors)
+        self.tuning = {name: bases(name) for name in self.scores}
 
     def score(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
         """Each row's uncertainty and region."""
-        scores = self._base_scores(self._given(reading))
-        regions = self.huq.region(*self._pair(scores))
-        if self.mix is not None:
-            predictions = reading.logits.argmax(axis=1)
-            return self.mix.uncertainty(self._mix_columns(scores), predictions), regions
-        if self.method in SCORES:
-            return scores[self.method], regions
-        return self.huq.uncertainty(*self._pair(scores)), regions
+        bases, predictions = self._bases(reading), reading.logits.argmax(axis=1)
+        if not self.has_features:
+            return bases("SR"), np.full(len(predictions), "")
+        regions = self.method.huq.region(*self.method.pair(bases))
+        return self.method.uncertainty(bases, predictions), regions
 
-    def parameters(self) -> dict[str, Any]:
-        """The settings and what ``tune`` found, for JSON."""
-        tuned = [name for name, score in self.scores.items() if score.tuner is not None]
-        return {
-            "method": self.method,
-            "kernel_width": self.kernel_width,
-            "huq": _found(self.huq),
-            **({} if self.mix is None else {"mix": self.mix.to_dict()}),
-            "tuners": {name: _found(self.fitted[name]) for name in tuned},
-        }
-
-    def tables(self) -> dict[str, Any]:
-        """The arrays to save beside ``parameters``."""
-        return {
-            "density": {"features": self.features, "labels": self.labels},
-            "inliers": {"RDE": self.fitted["RDE"].inliers_} if "RDE" in self.fitted else {},
-            "tuning": self.tuning,
-            "words": {} if self.words is None else self.words.to_arrays(),
-        }
+    def saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The settings and what ``tune`` found, for JSON, and the arrays that go with them."""
+        facts: dict[str, Any] = {"method": self.name, "kernel_width": self.kernel_width}
+        if not self.has_features:
+            return facts, {}
+        facts |= {"huq": _found(self.method.huq)}
+        facts |= {"mix": self.method.mix.to_dict()} if self.method.mix else {}
+        facts |= {"tuners": {name: _found(tuner) for name, tuner in self.tuners.items()}}
+        return facts, {"density": self.density, "inliers": self.inliers, "tuning": self.tuning}
 
     @classmethod
-    def from_saved(cls, parameters: dict[str, Any], tables: Mapping[str, Any]) -> Self:
+    def from_saved(cls, facts: dict[str, Any], tables: Mapping[str, Any]) -> Self:
         """The state after ``tune``, without searching again."""
-        self = cls(
-            parameters["method"],
-            **tables["density"],
-            inliers=tables.get("inliers", {}).get("RDE"),
-            kernel_width=parameters["kernel_width"],
-        )
-        if "words" in tables:
-            from huq_utils.models.words import WordModel
-
-            self.words = WordModel.from_arrays(tables["words"])
-        for name, found in parameters["tuners"].items():
-            self.fitted[name] = SCORES[name].tuner.clone(**found).fit()
-        self.tuning = tables["tuning"]
-        self.huq = HUQ(margin=True, **parameters["huq"]).fit(*self._pair(self.tuning))
-        self.mix = ErrorMix.from_dict(parameters["mix"]) if "mix" in parameters else None
+        arrays = tables.get("density", {}), tables.get("inliers", {})
+        self = cls(facts["method"], *arrays, facts["kernel_width"])
+        if self.has_features:
+            self.tuners = {n: SCORES[n].tuner.clone(**f).fit() for n, f in facts["tuners"].items()}
+            mix = ErrorMix.from_dict(facts["mix"]) if "mix" in facts else None
+            self.method = Method(self.name, HUQ(margin=True, **facts["huq"]), mix)
+            self.tuning = tables["tuning"]
+            self.method.huq.fit(*self.method.pair(self.tuning.__getitem__))
         return self
 
-    def _given(self, reading: Reading) -> dict[str, Any]:
-        # A class that no labelled row has lacks a density, so the next likeliest stands in for it.
-        known = np.unique(self.labels)
-        given = {
-            "logits": reading.logits,
-            "features": reading.features,
-            "predictions": known[reading.logits[:, known].argmax(axis=1)],
-        }
-        if self.words is not None and needs_words(self.method):
-            given["margins"] = self.words.margins(reading.texts)
-        return given
+    def _fit_densities(self, fold: int) -> dict[str, Any]:
+        others = self.density["folds"] != fold if fold >= 0 else slice(None)
+        rows, fitted = (self.density["features"][others], self.density["labels"][others]), {}
+        for name, score in self.scores.items():
+            if name == "RDE":
+                key = name + str(fold) * int(fold >= 0)
+                rde = score.estimator.clone(kernel_width=self.kernel_width)
+                fitted[name] = rde.fit(*rows, inliers=self.inliers.get(key))
+                self.inliers = self.inliers | {key: rde.inliers_}
+            elif score.estimator is not None:
+                fitted[name] = score.estimator.clone().fit(*rows)
+        return fitted
 
-    def _base_scores(self, given: dict[str, Any]) -> dict[str, np.ndarray]:
-        return {name: s.apply(self.fitted.get(name), given) for name, s in self.scores.items()}
+    def _bases(self, reading: Reading) -> Bases:
+        @cache
+        def base(name: str) -> np.ndarray:
+            score, found = SCORES[name], np.empty(len(reading.logits))
+            if score.estimator is None:
+                return score.apply(self.tuners.get(name), reading._asdict())
+            # A class that no labelled row has lacks a density, so the next likeliest stands in.
+            known = np.unique(self.density["labels"])
+            predictions = known[reading.logits[:, known].argmax(axis=1)]
+            folds = np.full(len(found), -1) if reading.folds is None else reading.folds
+            for fold in np.unique(folds):
+                rows = folds == fold
+                given = {"features": reading.features[rows], "predictions": predictions[rows]}
+                found[rows] = score.apply(self.densities[fold][name], given)
+            return found
 
-    def _pair(self, scores: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        epistemic, aleatoric = huq_bases(self.method)
-        return scores[epistemic], scores[aleatoric]
-
-    def _mix_columns(self, scores: dict[str, np.ndarray]) -> np.ndarray:
-        return np.column_stack([self.huq.uncertainty(*self._pair(scores)), *scores.values()])
+        return base
 
 
 def _found(estimator: Any) -> dict[str, Any]:

@@ -168,3 +168,7 @@ def huq_bases(method: str) -> tuple[str, str]:
 def method_inputs(method: str) -> tuple[str, ...]:
     """The base scores that a method and its HUQ are made from."""
     return _MIX_INPUTS if method == "Mix" else tuple(dict.fromkeys(huq_bases(method)[::-1]))
+
+
+def needs_words(method: str) -> bool:
+    return any("margins" in SCORES[name].needs for name in method_inputs(method))

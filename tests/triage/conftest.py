@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,3 +71,9 @@ def overridden(name, *words):
             first = words.index(option.opts[0])
             del words[first : first + (1 if option.is_flag else 2)]
     return [name, *words]
+
+
+@pytest.fixture(scope="session")
+def cases():
+    """Small files, written or simulated by a language model, on which a release went wrong."""
+    return Path(__file__).with_name("exports")

@@ -33,7 +33,7 @@ def test_audit_finds_terms_gives_strict_json_and_needs_no_torch(tmp_path):
 
 def test_audit_says_how_to_name_a_label_and_works_without_groups(huq):
     options = ["audit", "rows.csv", "--label", "label", "--score", "deaf", "--higher-is", "toxic"]
-    assert re.search("line 2: the label is .*--positive", huq(*options).output)
+    assert "where toxic means toxic" in huq(*options).output
     assert "no row has the label 'spam'" in huq(*options, "--positive", "spam").output
     assert (
         "combined AUC is undefined"
@@ -51,7 +51,7 @@ def test_shares_are_cut_at_a_half_with_or_without_a_named_class(huq, positive):
 def test_odd_labels_do_not_pass_as_harmless_unsaid(huq):
     options = ["audit", "a.csv", "--label", "y", "--score", "p", "--positive", "toxic"]
     Path("a.csv").write_text("y,p\ntoxic,0.9\nfine,0.1\ntoxik,0.9\n")
-    assert "'toxik' (1, first at line 4)" in huq(*options).output
+    assert "'toxik' (1, first at line 4 of a.csv)" in huq(*options).stderr
     Path("a.csv").write_text("y,p\ntoxic,0.9\nNA,0.1\n")
     assert "1 of 2 rows was left out: 1 with no label (line 3)." in huq(*options).stderr
 
@@ -159,10 +159,11 @@ def test_the_page_has_the_terminals_warnings_and_says_that_groups_were_guessed(h
     rows = pd.read_csv(CASES / "german_terms.csv").rename(columns={"score": "p"})
     rows["y"] = pd.read_csv(CASES / "two_toxic_labels.csv")["label"]
     rows.loc[8, "text"] = None
-    (_, finding, *_), page, found = audited(huq, rows, "--text", "text", "--positive", "hate")
+    (_, finding, *_), page, found = audited(
+        huq, rows, "--text", "text", "--positive", "hate", "--positive", "offensive"
+    )
     assert re.match("No group can be judged.* guessed from a list of English words", finding)
-    assert re.match(r"All these labels count as harmless: 'offensive' \(3", found["warnings"][0])
-    assert found["warnings"][1].startswith("1 of 12 rows have no text")
+    assert found["warnings"][0].startswith("1 of 12 rows have no text")
     assert all(said in page for said in [*found["warnings"], "list of English words"])
 
 
@@ -236,9 +237,9 @@ def test_spot_checks_are_not_taken_for_a_random_sample(huq, weight):
     header = f"y,p,{prefix}Uncertainty,{prefix}Decision,{weight}"
     Path("a.csv").write_text(f"{header}\n1,0.6,0.4,review,1\n0,0.1,0.1,accept,50\n,0,0,accept,\n")
     command = ["audit", "a.csv", "--label", "y", "--score", "p"]
-    assert f"Add --weight {weight}" in huq(*command).stderr
-    result = huq(*command, "--weight", weight)
-    assert (result.exit_code, "use huq check" in result.stderr) == (0, True)
+    said = huq(*command, "--threshold", 0.7).stdout
+    assert "an estimated 2.0% of rows" in said
+    assert said == huq(*command, "--threshold", 0.7, "--weight", weight).stdout
 
 
 def test_a_budget_shows_the_toxic_rows_that_it_lets_through(huq):

@@ -1,7 +1,10 @@
 """From spot checks to a verdict, and on to a new calibration."""
 
 import json
+import re
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -40,19 +43,18 @@ def drawn_only(rows):
 
 
 def test_spot_checks_are_a_seeded_share_of_the_accepted_rows(week, scored, monkeypatch):
-    rows = week(scored(5000, 1), "--spot-check", 0.02)
+    rows = week(scored(5000, 1), "--spot-check", 0.02, "--seed", 0)
     weights = rows.groupby("decision")["weight"]
     assert set(weights.get_group("review")) == {1}
     assert set(weights.get_group("accept").dropna()) == {50}
     assert weights.get_group("accept").notna().mean() == pytest.approx(0.02, abs=0.006)
     monkeypatch.setattr(reading, "CHUNK_ROWS", 700)
-    assert week(scored(5000, 1), "--spot-check", 0.02).equals(rows)
+    assert week(scored(5000, 1), "--spot-check", 0.02, "--seed", 0).equals(rows)
     assert not week(scored(5000, 1), "--spot-check", 0.02, "--seed", 1).equals(rows)
 
 
-@pytest.mark.parametrize("options", [[], ["--spot-check", 0.1]])
-def test_with_every_label_it_reports_what_the_rule_did(week, check, scored, options):
-    rows = week(scored(3000, 1), *options)
+def test_with_every_label_it_reports_what_the_rule_did(week, check, scored):
+    rows = week(scored(3000, 1))
     accepted = rows["decision"] == "accept"
     wrong = accepted & (rows["prediction"] != rows["toxic"])
     found = check(rows, "--miss", 0.2)
@@ -63,7 +65,7 @@ def test_with_every_label_it_reports_what_the_rule_did(week, check, scored, opti
 
 
 def test_a_label_on_a_row_that_was_not_drawn_changes_nothing(week, check, scored):
-    rows = week(scored(3000, 1), "--spot-check", 0.2)
+    rows = week(scored(3000, 1), "--spot-check", 0.2, "--seed", 0)
     complaints = rows.assign(
         toxic=rows["toxic"].where(rows["weight"].notna() | (rows["toxic"] == 1))
     )
@@ -76,7 +78,7 @@ def test_a_label_on_a_row_that_was_not_drawn_changes_nothing(week, check, scored
 
 
 def test_the_weights_are_found_in_a_filtered_file_with_reordered_columns(week, check, scored):
-    rows = week(scored(3000, 1), "--spot-check", 0.2).dropna(subset="weight")
+    rows = week(scored(3000, 1), "--spot-check", 0.2, "--seed", 0).dropna(subset="weight")
     complaint = rows.query("decision == 'accept'").head(1).assign(weight=None)
     assert check(pd.concat([rows, complaint]), "--miss", 0.1) == check(rows, "--miss", 0.1)
     assert check(rows.iloc[:, ::-1], "--miss", 0.1) == check(rows, "--miss", 0.1)
@@ -103,7 +105,7 @@ def test_the_latest_triage_of_a_file_is_the_one_checked(week, check, scored):
     ("change", "message"),
     [
         (lambda rows: rows.drop(columns="decision"), "that huq triage wrote"),
-        (lambda rows: rows.assign(decision="maybe"), "expected accept or review"),
+        (lambda rows: rows.assign(decision="maybe"), "accept or review in"),
         (lambda rows: rows.replace({"toxic": {0: "ok", 1: "bad"}}), "none of the predictions"),
         (lambda rows: rows.query("decision == 'review'"), "--spot-check"),
     ],
@@ -122,9 +124,104 @@ def test_a_drift_that_no_score_shows_is_found_and_mended(huq, week, check, score
         )
 
     assert (
-        check(drawn_only(week(drifted(1), "--spot-check", 0.3)), "--miss", 0.1)["verdict"]
+        check(drawn_only(week(drifted(1), "--spot-check", 0.3, "--seed", 0)), "--miss", 0.1)[
+            "verdict"
+        ]
         == "did not hold"
     )
-    assert "Add --weight weight" in huq("fit", "labelled.csv", *FIT).stderr
-    assert "random sample" not in huq("fit", "labelled.csv", *FIT, "--weight", "weight").stdout
+    said = huq("fit", "labelled.csv", *FIT).stdout
+    assert "random sample" not in said
+    assert said.endswith(huq("fit", "labelled.csv", *FIT, "--weight", "weight").stdout[-500:])
     assert check(week(drifted(2)), "--miss", 0.1)["miss"]["estimate"] < 0.1
+
+
+@pytest.mark.parametrize("default", [lambda rows: 0, lambda rows: rows["prediction"]])
+def test_a_default_label_on_the_rows_that_nobody_saw_counts_nowhere(
+    huq, week, check, scored, default
+):
+    rows = week(scored(4000, 1), "--spot-check", 0.2, "--seed", 0)
+    found = []
+    for form in (drawn_only(rows), drawn_only(rows).fillna({"toxic": default(rows)})):
+        found.append([check(form)])
+        audit = huq("audit", "labelled.csv", "--label", "toxic", "--score", "p", "--json")
+        found[-1].append(json.loads(audit.stdout)["deployed"])
+        found[-1].append(huq("fit", "labelled.csv", *FIT).stdout.split("Of 1,000")[1])
+    assert found[0] == found[1]
+    assert found[0][0]["miss"]["estimate"] == pytest.approx(found[0][1]["miss"])
+
+
+def test_an_audit_leads_with_what_the_rule_did(huq, week, scored):
+    rows = week(scored(3000, 1))
+    missed = (rows["action"] == "publish")[rows["toxic"] == 1].mean()
+    said = " ".join(huq("audit", "d.csv", "--label", "toxic", "--score", "p").stdout.split())
+    assert re.match(rf"Under the rule that decided [^;]*; {missed:.1%} of the toxic rows got", said)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
+@pytest.mark.parametrize(("harmless", "toxic"), [(1, 0), ("+", "-"), ("-", "+"), ("=ok", "@bad")])
+def test_the_file_carries_its_promise_and_its_toxic_class(huq, scored, harmless, toxic, suffix):
+    rows = scored(1500)
+    rows.assign(toxic=np.where(rows["toxic"], toxic, harmless)).to_csv("a.csv", index=False)
+    huq("fit", "a.csv", *FIT, f"--positive={toxic}")
+    promise = ["--miss", 0.2, "--false-alarm", 0.05, "--delta", 0.1]
+    huq("triage", "rule", "a.csv", *promise, "--out", f"d.{suffix}")
+    huq("triage", "rule", "a.csv", *promise, "--out", "plain.json")
+    found = json.loads(huq("check", f"d.{suffix}", "--label", "toxic", "--json").stdout)
+    published = pd.read_json("plain.json")["action"] == "publish"
+    assert found["miss"]["estimate"] == pytest.approx(published[rows["toxic"] == 1].mean())
+    assert (found["miss"]["target"], found["false_alarm"]["target"]) == (0.2, 0.05)
+    assert (found["confidence"], found["miss"]["count"] > 0) == (0.9, True)
+
+
+@pytest.mark.parametrize("options", [[], ["--exact-text"]])
+def test_what_triage_writes_reads_back_as_it_was(huq, week, options):
+    texts = ["@user hello", "'@user hello", "=1+1", "''-x", "plain"]
+    week(pd.DataFrame({"@text": texts, "p": 0.01}), *options)
+    huq("triage", "rule", "d.csv", "--review", 0.1, "--out", "again.json")
+    assert [row["@text"] for row in json.loads(Path("again.json").read_text())] == texts
+
+
+def test_a_file_of_version_0_2_is_checked_given_the_options(huq):
+    words = [
+        "check",
+        Path(__file__).with_name("decisions_0_2") / "decisions.csv",
+        "--label",
+        "label",
+    ]
+    assert "carries no promise" in huq(*words).stderr
+    assert "--positive" in huq(*words, "--miss", 0.2).stderr
+    found = json.loads(huq(*words, "--miss", 0.2, "--positive=-", "--json").stdout)["miss"]
+    rows = pd.read_csv(words[1]).query("label == '-' and weight > 0")
+    missed = (rows["decision"] == "accept") & (rows["prediction"] != "-")
+    assert found["estimate"] == pytest.approx(np.average(missed, weights=rows["weight"]))
+
+
+def test_several_weeks_are_judged_together(huq, week, check, scored):
+    weeks = [drawn_only(week(scored(3000, n), "--spot-check", 0.3, "--seed", n)) for n in (1, 2)]
+    for number, rows in enumerate(weeks):
+        rows.to_csv(f"{number}.csv", index=False)
+    both = ["check", "0.csv", "1.csv", "--label", "toxic", "--json"]
+    assert json.loads(huq(*both).stdout) == check(pd.concat(weeks))
+    assert "given twice" in huq(*both, "0.csv").stderr
+    weeks[1].assign(promise="miss=0.2").to_csv("1.csv", index=False)
+    assert ("different promises" in huq(*both).stderr, huq(*both, "--miss", 0.2).exit_code) == (
+        True,
+        0,
+    )
+
+
+def test_without_a_seed_the_same_small_file_gets_other_picks(week):
+    one = pd.DataFrame({"p": [1e-4]})
+    assert len({week(one, "--spot-check", 0.5)["weight"].isna()[0] for _ in range(25)}) == 2
+
+
+def test_triage_says_what_its_spot_checks_can_show(huq, week, scored):
+    week(scored(3000, 1))
+
+    def rate(share):
+        words = ["new.csv", "--miss", 0.05, "--spot-check", share, "--out", "d.csv", "--force"]
+        return float(
+            re.search(r"a miss rate of ([\d.]+)%", huq("triage", "rule", *words).stdout)[1]
+        )
+
+    assert 14 < rate("auto") <= 15 < rate(0.02) / 1.5

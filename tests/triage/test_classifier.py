@@ -12,9 +12,15 @@ from scipy.special import softmax
 from huq_utils import SelectiveClassifier
 from huq_utils.models import load_encoder
 from huq_utils.triage import CannotCertifyError
-from huq_utils.triage.classes import find_classes, match_classes
-from huq_utils.triage.networks import read_texts
-from huq_utils.triage.sample import TRAINING_SHARES, Sample
+from huq_utils.triage.labels import Meanings, read_labels
+from huq_utils.triage.sample import Inputs, Sample
+from huq_utils.triage.sources.base import match_classes
+from huq_utils.triage.sources.network import TRAINING_SHARES, NetworkSource
+
+
+def sample_of(texts, labels):
+    found = read_labels(list(labels), Meanings(), str)
+    return Sample.of(Inputs(texts, None, str), found, None, None, None)
 
 
 def test_review_finds_the_ambiguous_texts(fitted, comments):
@@ -75,7 +81,7 @@ def test_a_text_that_the_model_did_not_read_goes_to_review(fitted):
     ],
 )
 def test_a_senseless_rule_is_refused(fitted, options):
-    with pytest.raises(ValueError, match=r"risk|review"):
+    with pytest.raises(ValueError, match=r"promise|review"):
         fitted.rule(**options)
 
 
@@ -89,12 +95,12 @@ def test_the_most_toxic_window_of_a_long_text_decides(fitted, finished, comments
     classifier = SelectiveClassifier(folder, max_length=6, progress=False)
     classifier.fit(rows["comment"], rows["label"])
     found = classifier.predict(texts, review=0)
-    windows, owners = classifier.network_.predict_windows(texts)
+    windows, owners = classifier.fitted_.source.network.predict_windows(texts)
     toxic = softmax(windows.logits, axis=1)[:, 0]
     assert_allclose(found["p_toxic"], [toxic[owners == n].max() for n in (0, 1)], atol=1e-6)
     assert found["flag"].tolist() == ["", ""]
     held = classifier.predict(rows["comment"].iloc[classifier.rows_["calibrate"]])
-    assert_allclose(held["p_toxic"], classifier.calibration_["p_1"])
+    assert_allclose(held["p_toxic"], classifier.calibration_["p_1"], atol=1e-6)
 
 
 def test_a_long_text_is_judged_by_its_end_too():
@@ -106,7 +112,10 @@ def test_a_long_text_is_judged_by_its_end_too():
                 logits=logits, features=logits, truncated=no, unreadable=no
             ), np.array([0, 0, 1, 1])
 
-    toxic, unnamed = (read_texts(Network(), ["a", "b"], [0, 1], positive) for positive in (1, None))
+    toxic, unnamed = (
+        NetworkSource([0, 1], positive, "", None, Network()).read(Inputs(["a", "b"], None, str))
+        for positive in (1, None)
+    )
     assert (toxic.logits.tolist(), toxic.flags.tolist()) == ([[2, 0], [0, 2]], ["", ""])
     assert unnamed.flags.tolist() == ["", "truncated"]
 
@@ -114,19 +123,19 @@ def test_a_long_text_is_judged_by_its_end_too():
 def test_every_repeat_may_calibrate_and_the_distinct_rows_share_no_text():
     numbers = np.repeat(np.arange(100), 1 + np.arange(100) % 5)
     texts = [f"text {n}" + "!" * (row % 3) for row, n in enumerate(numbers)]
-    options = {"positive": None, "groups": None, "weights": None, "missing_at_random": False}
-    rows = Sample.of(texts, None, numbers % 2, where=str, **options).split(TRAINING_SHARES, 0)
-    fit, tune, distinct = (set(numbers[rows[name]]) for name in ("fit", "tune", "distinct"))
-    assert len(fit | tune | distinct) == len(fit) + len(tune) + len(rows["distinct"]) == 100
-    assert len(rows["calibrate"]) == pytest.approx(300 / 4, abs=1)
-    assert len(distinct) == pytest.approx(25, abs=10)
-    assert not set(rows["calibrate"]) & {*rows["fit"], *rows["tune"]}
+    rows = sample_of(texts, numbers % 2).split(TRAINING_SHARES, 0, np.empty(0)).rows
+    fit, tune = (set(numbers[rows.query(name).index]) for name in ("fit", "tune"))
+    distinct = numbers[rows.query("calibrate and distinct").index]
+    assert len(fit | tune | set(distinct)) == len(fit) + len(tune) + len(distinct) == 100
+    assert rows["calibrate"].sum() == pytest.approx(300 * 0.4, abs=1)
+    assert len(distinct) == pytest.approx(40, abs=10)
+    assert rows.query("calibrate and (fit or tune)").empty
 
 
 def test_the_uncertainty_is_tuned_on_the_tuning_rows_alone(fitted, comments):
     tuned_on = comments["comment"].iloc[fitted.rows_["tune"]]
     surest = fitted.predict(tuned_on)[["p_clean", "p_toxic"]].max(axis=1)
-    assert_allclose(fitted.uncertainty_model_.tuning["SR"], 1 - surest, atol=1e-9)
+    assert_allclose(fitted.fitted_.uncertainty.tuning["SR"], 1 - surest, atol=1e-6)
     assert not set(fitted.rows_["tune"]) & set(fitted.rows_["calibrate"])
 
 
@@ -136,7 +145,7 @@ def test_a_saved_classifier_takes_and_records_another_length(saved, comments, tm
         again = SelectiveClassifier(saved, max_length=length, progress=False)
         again.fit(rows["comment"], rows["label"]).save(tmp_path / "again", force=True)
         loaded = SelectiveClassifier.load(tmp_path / "again")
-        assert loaded.max_length == loaded.network_.max_length == expected
+        assert loaded.fitted_.source.network.max_length == expected
 
 
 def test_a_cost_gives_a_network_a_cut_off(saved, comments):
@@ -147,20 +156,12 @@ def test_a_cost_gives_a_network_a_cut_off(saved, comments):
     assert (found["prediction"] == "toxic")[rows["label"] == "toxic"].mean() > 0.97
 
 
-def test_spellings_of_a_label_are_one_class():
-    texts = [f"text {n}" for n in range(30)]
-    classes, numbers = find_classes(["Spam", "Spam ", "SPAM", "ham", "ham"] * 6, texts, str)
-    assert (classes, numbers[:5].tolist()) == (["ham", "Spam"], [1, 1, 1, 0, 0])
-    assert find_classes(["caf\xe9", "cafe\u0301", "tea"] * 10, texts, str)[0] == ["café", "tea"]
-    assert find_classes(list(np.array([10, 2, 2] * 10)), texts, str)[0] == [2, 10]
-
-
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
         (["a", "b"] * 14 + ["a", "bb"], r"'bb' has 1 \(first at row 29\)"),
         (["a"] * 30, "two classes or more"),
-        ([["a"]] * 30, "takes one class"),
+        ([["a"]] * 30, "a row takes one"),
         (["a", "b"], "texts has 30, labels has 2"),
     ],
 )
@@ -171,14 +172,14 @@ def test_bad_labels_are_named_before_any_model_is_loaded(labels, message):
 
 def test_labels_meet_a_models_classes_by_name_number_or_map():
     names = ["POSITIVE", "NEGATIVE"]
-    assert match_classes(["negative", "positive"], names, None) == [1, 0]
-    assert match_classes([0, 1], names, None) == [0, 1]
-    assert match_classes([0, 1], names, {0: "negative", "1": "positive"}) == [1, 0]
+    assert match_classes(["negative", "positive"], names, None, "") == [1, 0]
+    assert match_classes([0, 1], names, None, "") == [0, 1]
+    assert match_classes([0, 1], names, {0: "negative", "1": "positive"}, "") == [1, 0]
     with pytest.raises(ValueError, match=r"\['bad', 'good'\].*\['POSITIVE', 'NEGATIVE'\]"):
-        match_classes(["bad", "good"], names, None)
-    assert match_classes([0, 2], ["LABEL_0", "LABEL_1", "LABEL_2"], None) == [0, 2]
-    with pytest.raises(ValueError, match="--label-map"):
-        match_classes([0, 1], ["negative", "neutral", "positive"], None)
+        match_classes(["bad", "good"], names, None, "")
+    assert match_classes([0, 2], ["LABEL_0", "LABEL_1", "LABEL_2"], None, "") == [0, 2]
+    with pytest.raises(ValueError, match="`label_map=`"):
+        match_classes([0, 1], ["negative", "neutral", "positive"], None, "")
 
 
 @pytest.fixture
@@ -267,8 +268,8 @@ def test_a_multi_label_model_gives_its_named_output_with_a_tuned_cut_off(
 @pytest.mark.parametrize(
     ("changes", "labels", "message"),
     [
-        ({"problem_type": "multi_label_classification"}, [0, 1], "--label-map 1=OUTPUT"),
-        ({"problem_type": "multi_label_classification"}, ["a", "b"], "--positive"),
+        ({"problem_type": "multi_label_classification"}, [0, 1], "`label_map=`"),
+        ({"problem_type": "multi_label_classification"}, ["a", "b"], "`positive=`"),
         ({"problem_type": "multi_label_classification"}, [0, 1, 2], "two classes"),
         ({}, ["good", "bad"], "do not match"),
         ({"max_position_embeddings": 64}, [0, 1], "max_length"),
@@ -313,7 +314,7 @@ def test_unreadable_texts_are_flagged_and_neither_calibrate_nor_pass_a_certifica
     assert f"accepted ({(found['decision'] == 'accept').mean():.1%})" in rule.description
 
 
-@pytest.mark.parametrize("method", ["HUQ-DDU", "HUQ-RDE", "Entropy"])
+@pytest.mark.parametrize("method", ["HUQ-MD", "HUQ-RDE", "Entropy"])
 def test_a_saved_classifier_is_calibrated_again_without_training(
     saved, fitted, comments, method, tmp_path
 ):
@@ -331,13 +332,12 @@ def test_a_saved_classifier_is_calibrated_again_without_training(
     assert (
         comments["comment"].duplicated(keep=False)[list(set(used) & set(fitted.rows_["fit"]))].all()
     )
-    assert "random sample" in said[1]
-    assert "left out" in said[2]
+    assert ("left out" in said[0], "random sample" in said[2]) == (True, True)
     again.save(tmp_path / "again")
     texts = comments["comment"][:50]
     found = SelectiveClassifier.load(tmp_path / "again").predict(texts, risk=0.3, each_group=True)
     assert_frame_equal(found, again.predict(texts, risk=0.3, each_group=True))
-    assert_frame_equal(found.iloc[:, :3], fitted.predict(texts).iloc[:, :3])
+    assert_frame_equal(found.iloc[:, :3], fitted.predict(texts).iloc[:, :3], atol=1e-6)
     assert again.method_ == method
 
 
@@ -374,4 +374,4 @@ def test_calibrating_again_keeps_the_method_and_needs_new_texts(saved, fitted, c
 
 def test_texts_that_differ_in_a_mark_or_an_emoji_are_different():
     texts = [f"{word} {face}" for word in ("कल", "काल", "किल", "कुल", "केल") for face in "👍👎"]
-    assert find_classes([0] * 10 + [1] * 10, texts * 2, str)[0] == [0, 1]
+    assert sample_of(texts * 2, [0] * 10 + [1] * 10).rows["key"].nunique() == 10

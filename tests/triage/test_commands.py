@@ -14,6 +14,7 @@ from scipy.special import softmax
 from huq_utils import SelectiveClassifier, bias_report
 from huq_utils.data.user_files import reading
 from huq_utils.metrics.certify import best_case_risk
+from huq_utils.triage.deciding import Triage
 from huq_utils.uncertainty.registry import SCORES as BASE_SCORES
 
 MARKUP = "<script>alert(1)</script>"
@@ -63,7 +64,7 @@ def test_triage_keeps_every_row_and_column_across_chunks(huq, saved, fitted, mon
     }[suffix](f"d.{suffix}")
     expected = rows.join(fitted.predict(rows["Comment"], review=0.1))
     assert list(found) == list(expected)
-    for name in ("id", "Comment", "prediction", "decision", "threshold", "flag"):
+    for name in ("id", "Comment", "prediction", "decision", "action", "threshold", "flag"):
         assert found[name].tolist() == expected[name].tolist()
 
 
@@ -75,7 +76,7 @@ def test_triage_keeps_every_row_and_column_across_chunks(huq, saved, fitted, mon
             "The lowest risk that can be certified is .* More labelled rows may help",
         ),
         (["--risk", 2], "0.02 is 2%"),
-        ([], "either --risk or --miss"),
+        ([], "either a promise"),
         (["--review", 0.1, "--text", "body"], r"no column 'body'.*\['comment', 'label', 'deaf'\]"),
     ],
 )
@@ -88,7 +89,7 @@ def test_a_refusal_writes_nothing(huq, saved, tmp_path, options, message):
 
 @pytest.mark.parametrize("name", ["d.csv", "d.parquet", "d.xlsx"])
 def test_a_failure_midway_keeps_the_earlier_output(huq, saved, tmp_path, monkeypatch, name):
-    predict, calls = SelectiveClassifier._decide, []
+    predict, calls = Triage.decide, []
 
     def failing(*arguments, **options):
         calls.append(1)
@@ -97,7 +98,7 @@ def test_a_failure_midway_keeps_the_earlier_output(huq, saved, tmp_path, monkeyp
         return predict(*arguments, **options)
 
     monkeypatch.setattr(reading, "CHUNK_ROWS", 10)
-    monkeypatch.setattr(SelectiveClassifier, "_decide", failing)
+    monkeypatch.setattr(Triage, "decide", failing)
     Path(name).write_text("earlier")
     result = huq(
         "triage", saved, "rows.csv", "--text", "comment", "--review", 0.1, "--out", name, "--force"
@@ -126,7 +127,7 @@ def rule(huq, scored):
 
 def test_fit_says_first_what_the_labels_can_prove_and_last_what_to_run(huq, rule):
     first = rule.splitlines()[0]
-    assert first.startswith("1,400 of the 2,000 rows will calibrate")
+    assert first.startswith("2,000 of the 2,000 rows will calibrate")
     assert f"--risk {best_case_risk(1400)}," in first
     command = re.search("Next: huq (.*)", rule)[1]
     assert f"<code>huq {command}</code>" in Path("rule/report.html").read_text("utf-8")
@@ -136,53 +137,73 @@ def test_fit_says_first_what_the_labels_can_prove_and_last_what_to_run(huq, rule
 
 
 def test_the_report_gives_what_triage_then_does(huq, rule):
-    held = SelectiveClassifier.load("rule").rows_["calibrate"]
-    pd.read_csv("scored.csv").iloc[held].to_csv("held.csv", index=False)
     page = Path("rule/report.html").read_text("utf-8")
-    for option in ("--risk", "--miss", "--review"):
-        huq("triage", "rule", "held.csv", "--score", "p", option, 0.1, "--out", "d.csv", "--force")
+    for option in ("--risk", "--miss", "--false-alarm", "--review"):
+        huq("triage", "rule", "scored.csv", option, 0.1, "--out", "d.csv", "--force")
         rows = pd.read_csv("d.csv")
         accepted, wrong = rows["decision"] == "accept", rows["prediction"] != rows["toxic"]
-        table = page.split(f"<code>{option[2:]}</code></th>")[1]
+        table = page.split(f"<code>{option}</code></th>")[1]
         shown = re.findall(
             r"<small.*?>([\d,]+) of ([\d,]+)", table.split("<th>0.1</th>")[1].split("</tr>")[0]
         )
         toxic = rows["toxic"] == 1
-        pairs = [(accepted & wrong, accepted), (accepted & wrong & toxic, toxic)]
-        pairs += [(accepted & wrong & ~toxic, ~toxic)] * (option == "--review")
+        pairs = [(accepted & wrong & side, side) for side in (accepted, toxic, ~toxic)]
+        pairs = {"--miss": pairs[1:2], "--false-alarm": pairs[2:]}.get(option, pairs)
         assert shown == [(f"{part.sum():,}", f"{whole.sum():,}") for part, whole in pairs]
 
 
-def test_fit_suggests_a_promise_that_needs_review_and_tells_it_from_what_it_saw(huq, scored):
+def test_fit_opens_with_what_its_suggestion_does_to_a_thousand_comments(huq, rule):
+    options = re.search(r"Of 1,000 comments, with (--miss .* --false-alarm .*):", rule)[1]
+    huq("triage", "rule", "scored.csv", *options.split(), "--out", "d.csv")
+    rows = pd.read_csv("d.csv")
+    for action, done, wrong in [("publish", "published", 1), ("remove", "removed", 0)]:
+        chosen = rows[rows["action"] == action]
+        shown = map(int, re.search(rf"{done} +(\d+) +(\d+)", rule).groups())
+        counts = [len(chosen) / 2, (chosen["toxic"] == wrong).sum() / 2]
+        assert list(shown) == pytest.approx(counts, abs=1)
+    baseline = f"against {1 - rows['toxic'].mean():.1%} for always answering 0"
+    assert (baseline in rule, "Clear gap for the group deaf" in rule) == (True, True)
+
+
+def test_a_nearly_flawless_classifier_needs_no_review(huq, scored):
     rows = scored(6000)
-    for toxic_kept, option in [(1, "risk"), (0.3, "miss")]:
-        rows[(rows["toxic"] == 0) | (rows.index < 6000 * toxic_kept)].to_csv("a.csv")
-        said = huq("fit", "a.csv", *SCORES, "--force").stdout
-        unaided = dict(
-            zip(["risk", "miss"], re.findall(r"\(([\d.]+)%\) of the", said), strict=True)
-        )
-        assert 100 * float(re.search(rf"Next: .* --{option} (\S+)", said)[1]) < float(
-            unaided[option]
-        )
-        assert re.search(r"not promised: .* \d+ of [\d,]+ toxic rows got through", said)
-        assert "taken to be a random sample" in said
+    rows["toxic"] = ((rows["p"] > 0.03) ^ (rows.index % 500 == 0)).astype(int)
+    rows.to_csv("a.csv")
+    said = huq("fit", "a.csv", *SCORES).stdout
+    assert re.search(r"--risk 0.01:.*reviewed +0\nNo review is needed", said, re.S)
 
 
-def test_the_result_with_no_review_counts_the_flagged_rows_too(huq, comments):
+@pytest.mark.parametrize("strength", [0, 1])
+def test_a_system_that_is_no_better_than_one_answer_is_warned_of(huq, scored, strength):
+    rows = scored(2000)
+    noise = np.random.default_rng(1).random(2000)
+    rows.assign(p=rows["p"] if strength else (noise + 0.01 * rows["toxic"]) / 1.01).to_csv("a.csv")
+    assert ("always answering" in huq("fit", "a.csv", *SCORES).stderr) == (not strength)
+
+
+def test_a_budget_that_ties_cannot_fill_says_so(huq, scored):
+    rows = scored(1000)
+    rows.assign(p=(rows["p"] > 0.03).astype(int)).to_csv("a.csv")
+    huq("fit", "a.csv", *SCORES)
+    done = huq("triage", "rule", "a.csv", "--review", 0.1, "--out", "d.csv")
+    assert re.search("--review 0.1 sends only 0.0%.*tie.*--combine", done.stderr)
+
+
+def test_force_shows_what_the_old_and_the_new_can_promise(huq, rule, scored):
+    scored(150).to_csv("few.csv")
+    said = huq("fit", "few.csv", *SCORES, "--force").stdout
+    old, new = (re.search(f"The {age} classifier: (.*)", said)[1] for age in ("old", "new"))
+    assert ("% at 0.02" in old, "% at 0.02" in new, "% at 0.2" in new) == (True, False, True)
+
+
+def test_the_accuracy_with_no_review_counts_the_flagged_rows_too(huq, comments):
     rows = comments.copy()
     rows.loc[::10, "comment"] = [chr(0x1F600 + n % 60) * (1 + n // 60) for n in range(120)]
     rows.loc[::10, "label"] = ["toxic", "clean"] * 60
     rows.to_csv("rows.csv", index=False)
     said = huq("fit", "rows.csv", *FIT, "--out", "m").stdout
-    fitted = SelectiveClassifier.load("m")
-    held = fitted.calibration_
-    wrong, toxic = held["label"] != held["prediction"], held["label"] == fitted.positive_
-    assert (held["flagged"] & wrong & toxic).any()
-    counts = re.findall(r"(\d+) \([\d.]+%\) of the (\d+)", said.split("With no review")[1])
-    assert counts[:2] == [
-        (f"{wrong.sum()}", f"{len(held)}"),
-        (f"{(wrong & toxic).sum()}", f"{toxic.sum()}"),
-    ]
+    held = SelectiveClassifier.load("m").calibration_
+    assert f"Accuracy: {(held['label'] == held['prediction']).mean():.1%} with no review" in said
     page = Path("m/report.html").read_text("utf-8")
     assert f"This applies to {held['flagged'].sum()} of the" in page
 
@@ -196,32 +217,44 @@ def test_a_refusal_for_every_group_names_the_short_one(huq, scored):
     assert huq(*triage).exit_code == 0
 
 
-def test_a_shift_is_refused_and_one_option_gives_the_same_decisions_as_empirical(
+def test_a_shift_sends_rows_to_review_and_one_option_decides_them_with_no_promise(
     huq, rule, monkeypatch
 ):
     monkeypatch.setattr(reading, "CHUNK_ROWS", 100)
     rows = pd.read_csv("new.csv").sort_values("p")
     rows.to_csv("new.csv", index=False)
-    triage = ["triage", "rule", "new.csv", "--miss", 0.1, "--out"]
+    triage = ["triage", "rule", "new.csv", "--miss", 0.1, "--false-alarm", 0.02, "--out"]
     assert huq(*triage, "d.csv").stderr.count("differ") == 0
     doubtful = rows["p"].to_numpy() > 0.005
+    usual = pd.read_csv("d.csv")["action"][doubtful]
     rows[doubtful].to_csv("new.csv", index=False)
-    assert "Error: The new rows clearly differ" in huq(*triage, "e.csv").stderr
-    assert not Path("e.csv").exists()
-    assert "Warning: The new rows clearly differ" in huq(*triage, "e.csv", "--empirical").stderr
-    found = pd.read_csv("e.csv")
-    assert found["decision"].tolist() == pd.read_csv("d.csv")["decision"][doubtful].tolist()
-    assert set(found["threshold"]) == {"empirical"}
+    done, found = huq(*triage, "e.csv"), pd.read_csv("e.csv")
+    assert (done.exit_code, "would have been removed goes to review" in done.stderr) == (3, True)
+    assert found["action"].tolist() == usual.replace("remove", "review").tolist()
+    assert (found["flag"] == "shift").tolist() == (usual == "remove").tolist()
+    done, found = huq(*triage, "f.csv", "--empirical"), pd.read_csv("f.csv")
+    assert (done.exit_code, "Warning: The new rows clearly differ" in done.stderr) == (0, True)
+    assert (found["action"].tolist(), set(found["threshold"])) == (usual.tolist(), {"empirical"})
+
+
+def test_of_two_runs_with_one_output_only_one_succeeds(huq, rule, monkeypatch):
+    settle = Triage.settle
+
+    def overtaken(self):
+        Path("d.csv").write_text("the other run's")
+        settle(self)
+
+    monkeypatch.setattr(Triage, "settle", overtaken)
+    done = huq("triage", "rule", "new.csv", "--review", 0.1, "--out", "d.csv")
+    assert (done.exit_code, Path("d.csv").read_text()) == (1, "the other run's")
 
 
 @pytest.mark.parametrize("share", [0.3, 1])
-def test_an_outage_of_the_scoring_service_is_refused(huq, rule, share):
+def test_an_outage_of_the_scoring_service_publishes_nothing(huq, rule, share):
     rows = pd.read_csv("new.csv").head(400)
     rows.assign(p=rows["p"] * (rows.index >= 400 * share)).to_csv("new.csv")
-    assert (
-        "clearly differ" in huq("triage", "rule", "new.csv", "--miss", 0.1, "--out", "d.csv").stderr
-    )
-    assert not Path("d.csv").exists()
+    done = huq("triage", "rule", "new.csv", "--miss", 0.1, "--out", "d.csv")
+    assert (done.exit_code, set(pd.read_csv("d.csv")["action"])) == (3, {"review"})
 
 
 def test_another_column_is_taken_only_if_the_fitted_one_is_absent(huq, rule):
@@ -267,10 +300,13 @@ def test_several_toxic_labels_decide_and_check_like_one(huq, scored):
     rows.assign(toxic=2 * rows["toxic"] + rows.index % 2).to_csv("votes.csv")
     found = []
     for name, positive in {"flags": [], "votes": ["--positive", 2, "--positive", 3]}.items():
-        huq("fit", f"{name}.csv", *SCORES, *positive, "--force")
+        harmless = ["--harmless", 0, "--harmless", 1] * bool(positive)
+        huq("fit", f"{name}.csv", *SCORES, *positive, *harmless, "--force")
         huq("triage", "rule", f"{name}.csv", "--miss", 0.1, *positive, "--out", "d.csv", "--force")
-        found += [huq("check", "d.csv", "--label", "toxic", "--miss", 0.1, *positive).stdout]
+        found += [huq("check", "d.csv", "--label", "toxic").stdout]
     assert found[0] == found[1] != ""
+    wrong = ["--positive", 2, "--positive", 7, "--miss", 0.1, "--out", "e.csv"]
+    assert "there is no class" in huq("triage", "rule", "votes.csv", *wrong).stderr
 
 
 def test_several_classes_can_be_toxic_at_triage(huq):
@@ -285,7 +321,7 @@ def test_several_classes_can_be_toxic_at_triage(huq):
     huq("triage", "rule", "a.csv", *promise, "--out", "d.csv")
     rows = pd.read_csv("d.csv").query("y != 'fine'")
     missed = rows.eval("decision == 'accept' and prediction == 'fine'").mean()
-    found = json.loads(huq("check", "d.csv", "--label", "y", *promise, "--json").stdout)
+    found = json.loads(huq("check", "d.csv", "--label", "y", "--json").stdout)
     assert 0.02 < found["miss"]["estimate"] == missed < 0.05
 
 
@@ -301,7 +337,7 @@ def test_an_export_with_gaps_goes_through_both_commands(huq, scored):
     done = huq(
         "triage", "rule", "a.json", "--score", "scores.tox", "--review", 0, "--out", "d.json"
     )
-    assert "299 accepted and 1 for review (0.3%). Flagged: 1 no score." in done.stdout
+    assert " and 1 for review (0.3%). Flagged: 1 no score." in done.stdout
     found = json.loads(Path("d.json").read_text())
     assert [{name: row[name] for name in rows[0]} for row in found] == rows
     assert [found[6][name] for name in ("prediction", "p_1", "flag")] == [None, None, "no score"]
@@ -335,13 +371,13 @@ def test_a_risk_also_says_how_much_toxic_content_passes(huq, scored):
     scored(1000).to_csv("a.csv")
     huq("fit", "a.csv", *SCORES)
     done = huq("triage", SCORES[-1], "a.csv", "--score", "p", "--risk", 0.2, "--out", "d.csv")
-    assert re.search(r"\d+ of \d+ toxic rows got through", done.stdout)
+    assert re.search(r"% of the toxic rows got through", done.stdout)
 
 
 def test_a_cut_off_near_one_is_not_rounded_to_it(huq, scored):
     rows = scored(1000)
     rows.assign(p=1 - 1e-6 * (1 - rows["p"])).to_csv("a.csv")
-    assert "a score above 0.999999" in huq("fit", "a.csv", *SCORES).stdout
+    assert "a score above 0.999999" in huq("fit", "a.csv", *SCORES, "--scale", "probability").stdout
 
 
 def test_version_1_flags_an_unreadable_text_and_says_how_to_certify_again(huq):

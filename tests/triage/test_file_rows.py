@@ -1,22 +1,29 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from huq_utils.data.user_files.reading import UserTable
-from huq_utils.triage.file_rows import read_labelled
+from huq_utils.triage.labels import Meanings
+from huq_utils.triage.tables.rows import read_rows
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read_columns(positive=(), keep_unlabelled=False, **columns):
+    """The labelled rows, with their classes' names as ``labels``, and the flags ``toxic``."""
+
+    def read_columns(positive=(), harmless=(), **columns):
         size = len(next(iter(columns.values())))
         columns = {"y": [1] * size} | columns
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         (tmp_path / "a.json").write_text(json.dumps(rows))
         named = {"scores": ["p"] * ("p" in columns), "groups": sorted(set(columns) - set("ypw"))}
-        named |= {"positive": positive, "weight": "w" if "w" in columns else None}
-        named |= {"keep_unlabelled": keep_unlabelled}
-        return read_labelled(UserTable(tmp_path / "a.json", list(columns)), label="y", **named)
+        named |= {"weight": "w" if "w" in columns else None}
+        found = read_rows(UserTable(tmp_path / "a.json", list(columns)), label="y", **named)
+        found, labels = found.labelled(Meanings(positive, harmless), 2 if "p" in columns else None)
+        names = [labels.classes[number] for number in labels.numbers]
+        toxic = (labels.numbers == labels.positive).tolist()
+        return SimpleNamespace(**vars(found) | {"labels": names, "toxic": toxic})
 
     return read_columns
 
@@ -33,11 +40,11 @@ def test_several_labels_are_refused(read, label):
 
 
 def test_unfinished_rows_leave_every_column_in_step(read):
-    with pytest.warns(UserWarning, match=r"3 with no label \(rows 1, 3, 4\) and 1 with no score"):
+    with pytest.warns(UserWarning, match=r"2 with no label \(rows 1, 4\) and 2 with no score"):
         rows = read(y=[None, "a", [], "NA", "b", "c"], p=[1, 2, None, 4, "", 6], g=[1] * 5 + [0])
-    assert (rows.labels, rows.scores.tolist(), rows.where(1)) == (["a", "c"], [[2], [6]], "row 6")
+    assert (rows.labels, rows.scores.tolist(), rows.numbers[1]) == (["a", "c"], [[2], [6]], 6)
     assert rows.groups["g"].tolist() == [True, False]
-    with pytest.raises(ValueError, match=r"no row is left.* 10 and 2 more"):
+    with pytest.raises(ValueError, match="no row is left"):
         read(y=[""] * 12)
 
 
@@ -86,8 +93,8 @@ def test_a_column_that_is_no_group_is_refused(read, cells, message):
 @pytest.mark.parametrize("flags", [[0, 1], [False, True]])
 def test_the_word_none_is_no_label_beside_two_flags(read, flags):
     with pytest.warns(UserWarning, match="1 with no label"):
-        assert len(read(y=[*flags, "None"])) == 2
-    assert len(read(y=[flags[1], "None"])) == 2
+        assert len(read(y=[*flags, "None"]).labels) == 2
+    assert len(read(y=[flags[1], "None"]).labels) == 2
 
 
 def test_raters_who_agree_give_their_label(read):
@@ -99,7 +106,7 @@ def test_labels_joined_in_one_cell_are_refused_unless_named(read, joined):
     labels = ["fine", "toxic", joined]
     with pytest.raises(ValueError, match=r"row 3 of .* joins 2 labels"):
         read(y=labels, positive=["toxic"])
-    assert read(y=labels, positive=["toxic", joined]).toxic().tolist() == [False, True, True]
+    assert read(y=labels, positive=["toxic", joined]).toxic == [False, True, True]
 
 
 def test_a_comma_may_belong_to_a_label(read):
@@ -108,10 +115,9 @@ def test_a_comma_may_belong_to_a_label(read):
 
 def test_several_toxic_labels_are_one_class(read):
     rows = read(y=["Hate", "normal", "offensive"], positive=["offensive", "hate"])
-    assert (rows.labels, rows.positive) == (["toxic", "normal", "toxic"], "toxic")
-    with pytest.warns(UserWarning, match="count as harmless: '1' .* '0'"):
-        assert read(y=[0, 1, 2, 3], positive=["2", "3"]).toxic().tolist() == [0, 0, 1, 1]
-    with pytest.raises(ValueError, match="repeat --positive"):
+    assert (rows.labels, rows.toxic) == (["toxic", "normal", "toxic"], [True, False, True])
+    assert read(["2", "3"], ["0", "1"], y=[0, 1, 2, 3]).toxic == [0, 0, 1, 1]
+    with pytest.raises(ValueError, match="name each by itself"):
         read(y=["hate", "offensive"], positive=["hate,offensive"])
 
 
@@ -122,7 +128,7 @@ def test_minus_one_is_no_label_where_two_classes_are_expected(read, options):
 
 
 def test_minus_one_may_be_a_class(read):
-    assert read(y=[-1, 1], p=[1, 2], positive=["1"]).toxic().tolist() == [False, True]
+    assert read(y=[-1, 1], p=[1, 2], positive=["1"]).toxic == [False, True]
     with pytest.warns(UserWarning, match="-1 is taken as a class"):
         assert read(y=[0, -1, 1]).labels == ["0", "-1", "1"]
 
@@ -133,10 +139,12 @@ def test_only_rows_that_were_picked_for_labelling_count_as_left_out(read):
     assert (rows.weights.tolist(), rows.scores.tolist()) == ([1, 50], [[1], [3]])
 
 
-@pytest.mark.parametrize("weight", [None, 0, -2])
-def test_a_labelled_row_needs_a_positive_weight(read, weight):
-    with pytest.raises(ValueError, match="row 2 has a label, but its w is not a number above 0"):
-        read(y=[1, 0], w=[1, weight])
+@pytest.mark.parametrize("weight", [None, 0])
+def test_only_the_rows_with_a_weight_count(read, weight):
+    with pytest.warns(UserWarning, match="1 labelled rows have no weight"):
+        assert read(y=[1, 0], w=[1, weight]).labels == ["1"]
+    with pytest.raises(ValueError, match=r"row 2 of .* has a weight under 0"):
+        read(y=[1, 0], w=[1, -2])
 
 
 def test_label_studio_tasks_with_two_annotations(tmp_path):
@@ -146,15 +154,8 @@ def test_label_studio_tasks_with_two_annotations(tmp_path):
     def labels(*tasks):
         (tmp_path / "a.json").write_text(json.dumps(tasks))
         path = "annotations.result.value.choices"
-        return read_labelled(UserTable(tmp_path / "a.json", [path]), label=path).labels
+        return read_rows(UserTable(tmp_path / "a.json", [path]), label=path).labels.tolist()
 
     assert labels(task("fine"), task("toxic", "toxic")) == ["fine", "toxic"]
     with pytest.raises(ValueError, match=r'row 2: .*"toxic".*"fine".* if raters disagree'):
         labels(task("fine"), task("toxic", "fine"))
-
-
-@pytest.mark.parametrize("positive", [[], ["1"]])
-def test_rows_without_a_label_can_be_kept(read, positive):
-    rows = read(positive, True, y=[1, None, 0, None, -1], p=range(5), w=[1, None, 2, 3, 4])
-    assert (rows.labels, rows.weights.tolist()) == (["1", "0", None, None], [1, 2, 3, 4])
-    assert (rows.toxic().tolist(), len(rows.skipped)) == ([True, False, False, False], 0)

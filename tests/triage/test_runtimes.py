@@ -4,15 +4,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from huq_utils import SelectiveClassifier
-from huq_utils.metrics.shift_check import ShiftCheck
 from huq_utils.triage import SavedClassifierError
-from huq_utils.triage.decider import _TOO_FEW_TO_DIFFER
 
 FIT = ["fit", "rows.csv", "--text", "comment", "--label", "label", "--quiet"]
 
@@ -29,9 +26,11 @@ def newer(comments):
 
 
 def assert_fitted_on_its_own_outputs(classifier, texts):
-    assert classifier.network_.runtime == "int8"
-    features = classifier.network_.predict(texts.iloc[classifier.rows_["fit"]].tolist()).features
-    assert_array_equal(classifier.uncertainty_model_.features, features)
+    assert classifier.fitted_.source.network.runtime == "int8"
+    features = classifier.fitted_.source.network.predict(
+        texts.iloc[classifier.rows_["fit"]].tolist()
+    ).features
+    assert_array_equal(classifier.fitted_.uncertainty.density["features"], features)
     found = classifier.predict(texts.iloc[classifier.rows_["calibrate"]])
     assert_array_equal(found["uncertainty"], classifier.calibration_["uncertainty"])
 
@@ -64,8 +63,7 @@ def test_a_saved_classifier_is_converted_in_its_own_folder(huq, saved, newer):
     shutil.copytree(saved, "model")
     newer.to_csv("rows.csv", index=False)
     done = huq(*FIT, "--model", "model", "--runtime", "int8", "--out", "model", "--force")
-    assert "calibrated again, on the runtime int8" in done.output
-    assert "fit with --runtime int8" not in done.output
+    assert "fine-tuned, on the runtime int8" in done.output
     assert not Path("model/weights.safetensors").exists()
     assert_fitted_on_its_own_outputs(SelectiveClassifier.load("model"), newer["comment"])
     assert huq("triage", "model", "rows.csv", "--review", 0.1, "--out", "out.csv").exit_code == 0
@@ -75,14 +73,14 @@ def test_a_processor_that_computes_otherwise_must_calibrate_again(
     int8, newer, tmp_path, monkeypatch
 ):
     int8.save(tmp_path)
-    graph = type(int8.network_)
-    run_row = graph._run_row
-    monkeypatch.setattr(graph, "_run_row", lambda *row: [1.2 * each for each in run_row(*row)])
+    graph = type(int8.fitted_.source.network)
+    run_row = graph._run_batch
+    monkeypatch.setattr(graph, "_run_batch", lambda *row: [1.2 * each for each in run_row(*row)])
     with pytest.raises(FloatingPointError, match="Calibrate it again on this machine"):
         SelectiveClassifier.load(tmp_path)
     again = SelectiveClassifier(tmp_path, progress=False).fit(newer["comment"], newer["label"])
     again.save(tmp_path, force=True)
-    assert SelectiveClassifier.load(tmp_path).runtime == "int8"
+    assert SelectiveClassifier.load(tmp_path).fitted_.source.network.runtime == "int8"
 
 
 def test_what_cannot_be_exported_is_refused_before_training(comments, monkeypatch):
@@ -90,27 +88,15 @@ def test_what_cannot_be_exported_is_refused_before_training(comments, monkeypatc
         raise NotImplementedError("no such operator")
 
     monkeypatch.setattr("torch.onnx.export", unsupported)
-    monkeypatch.setattr("huq_utils.triage.networks.train", lambda *_, **__: pytest.fail("trained"))
+    monkeypatch.setattr(
+        "huq_utils.models.training.fine_tune", lambda *_, **__: pytest.fail("trained")
+    )
     with pytest.raises(ValueError, match=r"cannot be exported to ONNX \(no such operator\)"):
         SelectiveClassifier("tiny", runtime="onnx").fit(comments["comment"], comments["label"])
-
-
-def test_fit_suggests_int8_for_a_network_on_torch(huq, saved, newer):
-    newer.to_csv("rows.csv", index=False)
-    assert "fit with --runtime int8" in huq(*FIT, "--model", saved, "--out", "model").output
 
 
 def test_a_runtime_is_one_of_three_and_is_not_for_scores(comments):
     with pytest.raises(ValueError, match="one of torch, onnx, int8, got 'tpu'"):
         SelectiveClassifier("tiny", runtime="tpu").fit(comments["comment"], comments["label"])
-    with pytest.raises(ValueError, match="scores need none"):
+    with pytest.raises(ValueError, match="`runtime=` does not apply"):
         SelectiveClassifier(runtime="int8").fit(scores=np.ones(50), labels=[0, 1] * 25)
-
-
-@pytest.mark.parametrize("scores", [[2, 3, 4], [2, 2, 3], [2, 2, 2]])
-def test_the_rows_that_are_spared_a_shift_check_could_not_have_failed_it(scores):
-    # Rows wholly apart from a large calibration sample, whose scores vary as a network's do.
-    check = ShiftCheck(pd.DataFrame(np.random.default_rng(0).random((100_000, 2))))
-    assert len(scores) == _TOO_FEW_TO_DIFFER
-    assert not check.update(pd.DataFrame(np.c_[scores, scores])).result().differs
-    assert check.update(pd.DataFrame(np.arange(5, 25).reshape(10, 2))).result().differs

@@ -7,7 +7,7 @@ import pytest
 from huq_utils import SelectiveClassifier
 from huq_utils.triage import CannotCertifyError
 
-pytestmark = pytest.mark.filterwarnings("ignore:.* rows have no label")
+pytestmark = pytest.mark.filterwarnings("ignore:.* rows have no label", "ignore:The new rows")
 
 
 def trials(draw, future, n_trials=20, **promise):
@@ -25,7 +25,7 @@ def trials(draw, future, n_trials=20, **promise):
         accepted = found["decision"] == "accept"
         wrong = accepted & (found["prediction"] != future["toxic"])
         rate = wrong[accepted if "risk" in promise else future["toxic"] == 1].mean()
-        granted, broken = granted + 1, broken + (rate > max(promise.values()))
+        granted, broken = granted + accepted.any(), broken + (rate > max(promise.values()))
     return granted, broken
 
 
@@ -64,12 +64,14 @@ def test_stock_comments_neither_break_the_promise_nor_pass_for_a_shift(scored):
     assert (granted, broken <= 2) == (20, True)
 
 
-def test_copies_made_by_an_export_are_no_evidence(scored):
+@pytest.mark.parametrize(("with_texts", "digits"), [(True, 2), (False, 16), (False, 6)])
+def test_copies_made_by_an_export_are_no_evidence(scored, with_texts, digits):
     def draw(seed):
-        rows = scored(400, seed).assign(text=lambda rows: rows.index.map(str))
+        rows = scored(400, seed).round(digits)
+        rows = rows.assign(text=rows.index.map(str)) if with_texts else rows
         return rows.loc[rows.index.repeat(np.random.default_rng(seed).integers(5, 25, 400))], {}
 
-    future = scored(10_000, 99)
+    future = scored(10_000, 99).round(digits)
     granted, broken = trials(draw, future, miss=0.15)
     assert (granted, broken <= 2) == (20, True)
     # The copies would prove this target, but under a hundred toxic texts cannot.
@@ -88,16 +90,26 @@ def test_rows_that_raters_skip_count_against_the_promise(scored):
     assert broken <= 2 < trials(lambda n: draw(n, missing_at_random=True), future, miss=0.05)[1] / 4
 
 
-def test_the_untouched_end_of_a_file_is_left_out(scored):
+@pytest.mark.parametrize("form", [lambda p: p.round(2), lambda p: p.rank(pct=True).round(1) * 10])
+def test_ties_among_coarse_scores_are_no_copies(scored, form):
+    rows = scored(3000)
+    rule = SelectiveClassifier().fit(scores=form(rows["p"]), labels=rows["toxic"])
+    assert rule.calibration_["distinct"].mean() > 0.99
+
+
+@pytest.mark.parametrize(("at_random", "counted"), [(False, 400), (True, 0)])
+def test_unlabelled_rows_at_the_end_count_like_any_others(scored, at_random, counted):
     rows = scored(1000)
-    whole = SelectiveClassifier().fit(
-        scores=rows["p"], labels=rows["toxic"].where(rows.index < 600)
-    )
-    assert "p_1" in whole.predict(scores=[0.5], miss=0.1)
-    assert (len(whole.calibration_), whole.calibration_["label"].min()) == (
-        pytest.approx(420, abs=1),
-        0,
-    )
+    labels = rows["toxic"].where(rows.index < 600)
+    rule = SelectiveClassifier().fit(scores=rows["p"], labels=labels, missing_at_random=at_random)
+    assert (rule.calibration_["label"] < 0).sum() == counted
+
+
+def test_one_row_for_each_rater_keeps_the_raters_shares(cases):
+    rows = pd.read_csv(cases / "three_raters.csv")
+    held = SelectiveClassifier().fit(rows["text"], rows["toxic"], scores=rows["p"]).calibration_
+    assert held["label"].mean() == pytest.approx(0.28, abs=0.01)
+    assert (held["label"] != held["prediction"]).mean() == pytest.approx(0.17, abs=0.015)
 
 
 def test_weights_undo_an_enriched_sample(scored):

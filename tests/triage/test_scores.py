@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from scipy.special import logit, softmax
 
 from huq_utils import SelectiveClassifier
 from huq_utils.triage import CannotCertifyError
-from huq_utils.triage.scores import tune_cutoff
+from huq_utils.triage.calibration import tune_cutoff
 
 
 def fit(rows, **options):
@@ -44,6 +46,7 @@ def test_the_cut_off_is_found_and_the_nearest_scores_are_reviewed(scored):
         (lambda p: np.log(p), {}),
         (lambda p: p + 1e-5 * (p > 0.9), {}),
         (lambda p: 1 - p, {"positive": 0}),
+        (lambda p: 1 - p, {"higher_is": "harmless"}),
         (lambda p: pd.DataFrame({"P_1": p, "P_0": 1 - p}), {}),
         (lambda p: np.c_[1 - p, p], {}),
     ],
@@ -62,7 +65,7 @@ def test_a_column_for_each_class_is_paired_by_name_in_any_order():
     scores = pd.DataFrame(softmax(rng.normal(size=(300, 4)), axis=1), columns=columns)
     best = scores.idxmax(axis=1).str.removeprefix("scores.")
     labels = best.replace({"other": "fine", "hate": "rude"})
-    with pytest.raises(ValueError, match="--label-map LABEL=COLUMN"):
+    with pytest.raises(ValueError, match="`label_map=`"):
         SelectiveClassifier().fit(scores=scores, labels=labels)
     rule = SelectiveClassifier(label_map={"rude": "scores.hate"}).fit(scores=scores, labels=labels)
     found = rule.predict(scores=scores[columns[::-1]])
@@ -75,14 +78,16 @@ def test_a_column_for_each_class_is_paired_by_name_in_any_order():
 def test_a_file_that_holds_everything_five_times_counts_once(scored, with_texts):
     rows = pd.concat([scored(200)] * 5)
     texts = rows.index.map(str) if with_texts else None
-    assert len(fit(rows, texts=texts).calibration_) == pytest.approx(140, abs=2)
+    assert fit(rows, texts=texts).calibration_["distinct"].sum() == pytest.approx(200, abs=20)
 
 
-def test_the_cut_off_owes_nothing_to_the_calibration_rows(scored):
+def test_the_cut_off_owes_nothing_to_the_rows_that_calibrate_a_risk(scored):
     rows = scored(1000)
     first = fit(rows)
-    for part, same in [("calibrate", True), ("tune", False)]:
-        changed = rows["p"].mask(rows.index.isin(first.rows_[part]), rows["p"] / 10)
+    tuned = first.calibration_["tuned"]
+    assert rows.index[tuned].tolist() == first.rows_["tune"].tolist()
+    for part, same in [(~tuned, True), (tuned, False)]:
+        changed = rows["p"].mask(part, rows["p"] / 10)
         assert (fit(rows, scores=changed).cutoff_ == first.cutoff_) == same
 
 
@@ -122,12 +127,14 @@ def test_a_stated_scale_is_converted(scored):
         fit(rows, scale="logit").predict(scores=new, scale="probability")
 
 
-def test_a_promise_on_shifted_rows_is_refused_unless_it_is_given_up(scored):
+def test_a_promise_on_shifted_rows_decides_nothing_unless_it_is_given_up(scored):
     rule, new = fit(scored(2000)), scored(1000, seed=1)["p"] / 20
     for options in ({"miss": 0.1}, {"rule": rule.rule(miss=0.1)}):
-        with pytest.raises(CannotCertifyError, match=r"clearly differ.*--empirical"):
-            rule.predict(scores=new, **options)
-    assert set(rule.predict(scores=new, miss=0.1, empirical=True)["threshold"]) == {"empirical"}
+        with pytest.warns(UserWarning, match=r"clearly differ.*`empirical=True`"):
+            assert set(rule.predict(scores=new, **options)["action"]) == {"review"}
+    with pytest.warns(UserWarning, match="clearly differ"):
+        found = rule.predict(scores=new, miss=0.1, empirical=True)
+    assert (set(found["threshold"]), "publish" in set(found["action"])) == ({"empirical"}, True)
 
 
 @pytest.mark.parametrize("name", ["labels", "groups", "weights", "texts"])
@@ -149,17 +156,65 @@ def test_ratings_in_a_few_steps_are_not_taken_for_probabilities_with_a_code(scor
     assert 0 < fit(rows, scores=np.digitize(rows["p"], [0.01, 0.03, 0.1])).cutoff_ < 3
 
 
-def test_scores_that_point_the_wrong_way_are_warned_of(scored):
+def test_scores_that_point_the_wrong_way_are_refused_unless_that_is_meant(huq, cases):
+    words = ["fit", cases / "score_of_harmless.csv", "--score", "safe", "--label", "toxic", "--out"]
+    done = huq(*words, "a")
+    assert (done.exit_code, "--higher-is harmless" in done.stderr) == (1, True)
+    said = huq(*words, "b", "--higher-is", "harmless").stdout
+    assert re.search(r"a score under 0\.\d+ is predicted as 1.*Accuracy: 9[123]\.", said, re.S)
+    assert "worse than chance" in huq(*words, "c", "--higher-is", "toxic").stderr
+
+
+@pytest.mark.parametrize("command", [["audit"], ["fit", "--out", "rule"]])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("top_label.csv", "confidence in the predicted label"), ("percent_minus_one.csv", "score -1")],
+)
+def test_scores_that_are_not_what_they_seem_are_refused(huq, cases, command, name, message):
+    done = huq(*command, cases / name, "--score", "score", "--label", "toxic")
+    assert (done.exit_code, message in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("code", [-1, -999, 99, 9999])
+def test_a_code_among_ratings_is_refused_or_goes_to_review(cases, code):
+    known, new = (pd.read_csv(cases / n) for n in ("rating.csv", "rating_minus_one_new.csv"))
+    new["score"] = new["score"].replace(-1, code)
+    rule = SelectiveClassifier().fit(scores=known["score"], labels=known["toxic"])
+    found = rule.predict(scores=new["score"], miss=0.1, false_alarm=0.1)
+    assert found["flag"].eq("odd score").equals(new["score"] == code)
+    assert found["action"][new["score"] == code].tolist() == ["review"] * 5
+    with pytest.raises(ValueError, match=f"has the score {code}, .*there are 5"):
+        SelectiveClassifier().fit(scores=new["score"], labels=new.index % 2)
+
+
+def test_ratings_around_zero_hold_no_code(scored):
     rows = scored(500)
-    with pytest.warns(UserWarning, match="worse than chance.*paired"):
-        fit(rows, scores=1 - rows["p"])
+    assert -2 < fit(rows, scores=np.digitize(rows["p"], [0.001, 0.01, 0.03, 0.1]) - 2).cutoff_ < 2
+
+
+def test_minus_infinity_is_the_probability_zero(huq, cases):
+    path, columns = cases / "logprob_inf.csv", ["--label", "toxic", "--score", "lp"]
+    rows = pd.read_csv(path)
+    assert "log-probabilities" in huq("fit", path, *columns, "--out", "rule").stdout
+    assert huq("audit", path, *columns).exit_code == 0
+    found = SelectiveClassifier.load("rule").predict(scores=rows["lp"], miss=0.1)
+    assert set(found["action"][np.isinf(rows["lp"])]) == {"publish"}
+
+
+def test_verdicts_as_scores_point_to_the_combined_route(huq):
+    words = ["fit", "rows.csv", "--label", "label", "--out", "rule", "--score"]
+    assert re.search("verdicts.*--combine", huq(*words, "label").stderr)
+    assert "add --combine" in huq(*words, "deaf", "--text", "comment").stdout
 
 
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda rows: fit(rows, labels=rows["toxic"].map({0: "a", 1: "b"})), "--positive"),
-        (lambda rows: fit(rows, labels=rows["toxic"] + rows["deaf"]), "a column for each"),
+        (lambda rows: fit(rows, labels=rows["toxic"].map({0: "a", 1: "b"})), "`positive=`"),
+        (
+            lambda rows: fit(rows, labels=rows["toxic"] + rows["deaf"]),
+            "a column of scores for each",
+        ),
         (lambda rows: fit(rows, scores=rows["p"].mask(rows.index == 3)), "row 3 has no score"),
         (
             lambda rows: fit(rows, scores=rows["p"].mask(rows.index % 100 == 3, -1)),
@@ -168,11 +223,11 @@ def test_scores_that_point_the_wrong_way_are_warned_of(scored):
         (lambda rows: fit(rows, scores=rows["p"][:9]), "scores has 9, labels has 500"),
         (lambda rows: fit(rows, scores=["high"] * 500), "columns of numbers"),
         (lambda rows: fit(rows).predict(scores=[0.5, 31]), "row 1 has the score 31"),
-        (lambda rows: fit(rows).predict(["a text"]), "--score p"),
+        (lambda rows: fit(rows).predict(["a text"]), "`scores='p'`"),
         (lambda rows: fit(rows, groups=None).rule(risk=0.2, each_group=True), "no groups"),
         (
             lambda rows: SelectiveClassifier("tiny").fit(None, rows["toxic"], scores=rows["p"]),
-            "either",
+            "`model=` does not apply",
         ),
         (
             lambda rows: SelectiveClassifier(method="Mix").fit(

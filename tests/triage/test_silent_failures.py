@@ -1,6 +1,7 @@
 """Near relatives of the cases in which a promise or a verdict was wrong without a word."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,6 @@ import pytest
 
 from huq_utils import SelectiveClassifier
 from huq_utils.metrics import ShiftCheck
-from huq_utils.triage import CannotCertifyError
 
 FIT = ["fit", "known.csv", "--score", "p", "--label", "toxic", "--out", "rule"]
 
@@ -45,18 +45,18 @@ def test_labels_that_are_no_class_are_not_counted_as_errors(huq, scored):
     both = ["--positive", "a", "--positive", "b"]
     triaged(huq, named(scored(3000)), named(scored(1000, seed=1)), *both)
     words = ["check", "d.csv", "--label", "toxic", "--risk", 0.2]
-    assert "Give --positive as you did" in huq(*words).output
+    assert "Verdict: held" in huq(*words).output
+    pd.read_csv("d.csv").drop(columns=["toxic_class", "label_meanings"]).to_csv("d.csv")
+    assert "Give --positive as for the fit" in huq(*words).output
     assert "Verdict: held" in huq(*words, *both).output
 
 
-def test_spot_checks_alone_give_no_miss_rate_and_no_unweighted_audit(huq, scored):
+def test_spot_checks_alone_give_no_miss_rate(huq, scored):
     triaged(huq, scored(3000), scored(3000, seed=1))
     huq("triage", "rule", "new.csv", "--review", 0.1, "--spot-check", 0.2, "--out", "s.csv")
     rows = pd.read_csv("s.csv")
     rows[rows["weight"] > 1].to_csv("spots.csv", index=False)
     assert "only spot checks" in huq("check", "spots.csv", "--label", "toxic", "--miss", 0.1).output
-    rows[rows["weight"] > 0].to_csv("drawn.csv", index=False)
-    assert "--weight weight" in huq("audit", "drawn.csv", "--label", "toxic", "--score", "p").output
 
 
 def test_small_batches_get_their_share_of_spot_checks(scored):
@@ -91,8 +91,8 @@ def test_a_failure_is_noticed_where_its_score_is_possible(scored, failure):
     classifier = fit(known)
     classifier.predict(scores=new["p"], miss=0.1)
     new.loc[::14, "p"] = 0 if failure == "rounded zeros" else -999
-    with pytest.raises(CannotCertifyError, match="exactly"):
-        classifier.predict(scores=new["p"], miss=0.1)
+    with warnings.catch_warnings(action="ignore"):
+        assert set(classifier.predict(scores=new["p"], miss=0.1)["action"][::14]) == {"review"}
 
 
 def test_one_labelled_zero_does_not_make_zeros_ordinary(scored):
@@ -126,7 +126,8 @@ def test_a_lone_probability_is_not_read_as_a_percentage(scored):
 
 
 def test_copies_are_found_though_one_is_missing(scored):
-    assert len(fit(pd.concat([scored(600)] * 5)[1:]).calibration_) == pytest.approx(420, abs=2)
+    held = fit(pd.concat([scored(600)] * 5)[1:]).calibration_
+    assert held["distinct"].sum() == pytest.approx(600, abs=30)
 
 
 def test_another_column_of_texts_is_refused(huq, saved, comments):

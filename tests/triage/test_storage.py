@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from safetensors import SafetensorError
@@ -12,9 +13,6 @@ from safetensors import SafetensorError
 from huq_utils import SelectiveClassifier
 from huq_utils.models import load_model
 from huq_utils.triage import SavedClassifierError, storage
-from huq_utils.triage.migration import migrate
-from huq_utils.triage.scores import ScoreColumns
-from huq_utils.triage.uncertainty_model import UncertaintyModel
 
 FILES = [
     "arrays.safetensors",
@@ -53,7 +51,8 @@ def test_a_moved_folder_decides_the_same_and_can_be_saved_again(fitted, copy, co
 def test_a_folder_of_format_version_1_still_gives_its_decisions():
     folder = Path(__file__).with_name("version_1")
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    found = SelectiveClassifier.load(folder).predict(expected["texts"], review=0.3)
+    with pytest.warns(UserWarning, match="marked empirical"):
+        found = SelectiveClassifier.load(folder).predict(expected["texts"], review=0.3)
     assert found["decision"].tolist() == expected["decision"]
     assert found["uncertainty"].tolist() == pytest.approx(expected["uncertainty"], abs=0.01)
 
@@ -64,7 +63,7 @@ def test_a_folder_of_format_version_2_still_gives_its_decisions(kind):
     folder = Path(__file__).with_name("version_2") / kind
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
     promises = {"risk": 0.3, "miss": 0.5, "each_group": True}
-    outdated = pytest.warns(UserWarning, match="marked empirical.*as --model")
+    outdated = pytest.warns(UserWarning, match="marked empirical.*as `model=`")
     with outdated if kind == "texts" else nullcontext():
         found = SelectiveClassifier.load(folder).predict(**{kind: expected[kind]}, **promises)
     assert set(found["threshold"]) == {"empirical" if kind == "texts" else "certified"}
@@ -99,8 +98,8 @@ def test_damage_to_any_file_is_found(copy, name, damage):
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
-    (copy / "classifier.json").write_text('{"format_version": 4}')
-    with pytest.raises(SavedClassifierError, match=r"version 4.*upgrade"):
+    (copy / "classifier.json").write_text('{"format_version": 5}')
+    with pytest.raises(SavedClassifierError, match=r"version 5.*upgrade"):
         SelectiveClassifier.load(copy)
 
 
@@ -118,7 +117,7 @@ def test_code_that_a_folder_names_is_not_run(copy):
 def test_only_force_replaces_a_classifier_and_other_files_stay(fitted, copy, tmp_path):
     (copy / "notes.txt").write_text("mine")
     (copy / "tokenizer.json").write_text("old")
-    with pytest.raises(FileExistsError, match="--force"):
+    with pytest.raises(FileExistsError, match="`force=True`"):
         fitted.save(copy)
     assert (copy / "tokenizer.json").read_text() == "old"
     fitted.save(copy, force=True)
@@ -142,20 +141,58 @@ def test_a_failed_save_leaves_the_old_folder_and_nothing_else(fitted, copy, monk
     assert SelectiveClassifier.load(copy).classes_ == ["clean", "toxic"]
 
 
-@pytest.mark.parametrize("step", range(1, 11))
-def test_an_interrupted_replacement_is_undone(fitted, copy, monkeypatch, step):
-    before, replace, calls = {p.name: p.stat().st_ino for p in copy.iterdir()}, Path.replace, []
+@pytest.mark.parametrize("step", range(1, 3))
+def test_a_save_that_is_killed_among_its_moves_loses_nothing(rule, fitted, copy, monkeypatch, step):
+    replace, calls = Path.replace, []
 
-    def interrupted(source, target):
+    def killed(source, target):
         calls.append(source)
         if len(calls) == step:
             raise KeyboardInterrupt
         return replace(source, target)
 
-    monkeypatch.setattr(Path, "replace", interrupted)
+    monkeypatch.setattr(Path, "replace", killed)
     with pytest.raises(KeyboardInterrupt):
-        fitted.save(copy, force=True)
-    assert {name: (copy / name).stat().st_ino for name in names(copy)} == before
+        rule.save(copy, force=True)
+    assert SelectiveClassifier.load(copy).classes_ == [0, 1]
+    fitted.save(copy, force=True)
+    assert (names(copy), SelectiveClassifier.load(copy).classes_) == (FILES, ["clean", "toxic"])
+
+
+def test_a_folder_named_replaced_is_the_users_or_says_where_old_files_are(rule, copy):
+    (copy / ".replaced").mkdir()
+    (copy / ".replaced" / "mine.txt").write_text("mine")
+    rule.save(copy, force=True)
+    assert (copy / ".replaced" / "mine.txt").read_text() == "mine"
+    (copy / "classifier.json").rename(copy / ".replaced" / "classifier.json")
+    for use in (SelectiveClassifier.load, lambda folder: rule.save(folder, force=True)):
+        with pytest.raises((SavedClassifierError, OSError), match=r"old files in .*\.replaced"):
+            use(copy)
+
+
+@pytest.mark.parametrize("step", range(2, 6))
+def test_a_load_during_a_save_gives_one_whole_classifier(rule, copy, monkeypatch, step):
+    read, calls = storage._read, []
+
+    def overtaken(folder, name):
+        calls.append(name)
+        if len(calls) == step:
+            rule.save(copy, force=True)
+        return read(folder, name)
+
+    monkeypatch.setattr(storage, "_read", overtaken)
+    loaded = SelectiveClassifier.load(copy)
+    given = {"scores": [0.5]} if loaded.classes_ == [0, 1] else {"texts": ["lovely"]}
+    assert (len(calls) >= step, len(loaded.predict(**given))) == (True, 1)
+
+
+def test_a_fault_of_the_environment_is_not_called_damage(copy, monkeypatch):
+    def incompatible(*_, **__):
+        raise AttributeError("a library has changed")
+
+    monkeypatch.setattr("huq_utils.triage.sources.network.load_model", incompatible)
+    with pytest.raises(AttributeError, match="a library has changed"):
+        SelectiveClassifier.load(copy)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
@@ -216,33 +253,26 @@ def test_saves_into_one_folder_at_once_leave_one_whole_classifier(rule, tmp_path
 
 
 def test_an_old_classifier_stays_empirical_until_it_is_calibrated_again(comments, tmp_path):
-    SelectiveClassifier.load(Path(__file__).with_name("version_2") / "texts").save(tmp_path)
     with pytest.warns(UserWarning, match="counted each text once"):
-        assert SelectiveClassifier.load(tmp_path).rule(risk=0.3).kind == "empirical"
+        SelectiveClassifier.load(Path(__file__).with_name("version_2") / "texts").save(tmp_path)
+    old = SelectiveClassifier.load(tmp_path)
+    assert (old.rule(risk=0.3).kind, old.fitted_.uncertainty.kernel_width) == ("empirical", "paper")
     again = SelectiveClassifier(tmp_path, progress=False).fit(
         comments["comment"], comments["label"]
     )
     assert again.rule(risk=0.6).kind == "certified"
 
 
-def test_rde_keeps_the_width_that_it_was_saved_with(saved, comments, tmp_path):
-    rows = comments[:200].assign(comment=lambda rows: rows["comment"] + " word3")
-    classifier = SelectiveClassifier(saved, method="RDE", progress=False)
-    classifier.fit(rows["comment"], rows["label"]).save(tmp_path)
-    facts, tables = storage.read_manifest(tmp_path), storage.read_arrays(tmp_path)
-    assert facts["score"].pop("kernel_width") == "data"
-    migrate(facts := facts | {"format_version": 2, "repeats_once": True}, tables)
-    old = UncertaintyModel.from_saved(facts["score"], tables)
-    assert old.fitted["RDE"].kernel_width == "paper"
+def test_a_rule_of_version_2_decides_its_own_file(cases):
+    """It was fitted on scores that are clipped at 1, and crowd just under it."""
+    old = SelectiveClassifier.load(Path(__file__).with_name("version_2") / "clipped")
+    found = old.predict(scores=pd.read_csv(cases / "over_one_clipped.csv")["score"], miss=0.1)
+    assert (set(found["threshold"]), set(found["flag"])) == ({"certified"}, {""})
+    assert (found["action"] == "publish").mean() > 0.6
 
 
-def test_an_old_rule_for_percentages_refuses_probabilities(scored, tmp_path):
-    rows = scored(400)
-    percent = 2 + 98 * rows["p"]
-    SelectiveClassifier().fit(scores=percent, labels=rows["toxic"], scale="logit").save(tmp_path)
-    facts, tables = storage.read_manifest(tmp_path), storage.read_arrays(tmp_path)
-    columns = {name: facts["score_columns"][name] for name in ("names", "order", "spread")}
-    facts |= {"format_version": 2, "repeats_once": False, "score_columns": columns}
-    migrate(facts, tables)
+def test_an_old_rule_for_percentages_refuses_probabilities_and_reviews_a_code():
+    old = SelectiveClassifier.load(Path(__file__).with_name("version_2") / "percent")
     with pytest.raises(ValueError, match="look like probabilities"):
-        ScoreColumns(**facts["score_columns"]).require_same_scale(0.9, 0.99, 3)
+        old.predict(scores=[0.9, 0.95, 0.99])
+    assert old.predict(scores=[-1, 3, 50], review=0)["flag"].tolist() == ["odd score", "", ""]

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from huq_utils import HUQ, Neighbours, softmax_response
-from huq_utils.triage.rule import Reading
+from huq_utils.triage.sources.base import Reading
 from huq_utils.triage.uncertainty_model import UncertaintyModel
 
 
@@ -18,7 +18,7 @@ def rows(seed):
 
 def tuned(method):
     training, labels = rows(0)
-    model = UncertaintyModel(method, training.features, labels)
+    model = UncertaintyModel(method, {"features": training.features, "labels": labels})
     model.tune(*rows(1))
     return model
 
@@ -40,6 +40,6 @@ def test_a_hybrid_is_huq_on_the_scores_that_it_names():
 @pytest.mark.parametrize("method", ["Temperature", "HUQ-DDU", "Mix"])
 def test_what_was_tuned_is_restored(method):
     model, (new, _) = tuned(method), rows(2)
-    tables = {name: table for name, table in model.tables().items() if len(table)}
-    restored = UncertaintyModel.from_saved(json.loads(json.dumps(model.parameters())), tables)
+    facts, tables = model.saved()
+    restored = UncertaintyModel.from_saved(json.loads(json.dumps(facts)), tables)
     assert_array_equal(restored.score(new)[0], model.score(new)[0])

@@ -165,6 +165,11 @@ def as_score(value: object) -> float:
             return math.nan
         if name_key(as_text(value)).translate(_AS_ASCII) in ("-inf", "-infinity"):
             return -math.inf
+        if as_text(value)[:1].isalpha():
+            raise ValueError(
+                "expected a number. A model's verdicts, such as safe and unsafe, can be written as "
+                "0 and 1, and then fitted with `scores=`, `texts=` and `combine=True`"
+            ) from None
         raise
 
 

@@ -6,12 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from huq_utils.data.user_files.cells import well_formed
-from huq_utils.triage import audit_sentences
-from huq_utils.triage.audit import Audit
+from huq_utils.triage.reports import audit_sentences
+from huq_utils.triage.reports.audit import Audit
 
 
 def render_report(
@@ -27,6 +26,8 @@ def render_report(
 
     Another ``template`` may extend this one, and is given ``values``.
     """
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -9,7 +9,8 @@ import pandas as pd
 from huq_utils.data.user_files.cells import printable
 from huq_utils.metrics.bias import AUCS, FEW_ROWS, BiasReport
 from huq_utils.metrics.gaps import CLASSES, FALSE_MARKS, WIDE_GAP
-from huq_utils.triage.audit import Audit, Side
+from huq_utils.triage.reports.audit import Audit
+from huq_utils.triage.sources.scales import Side
 
 _GROUPS_NAMED = 5
 TITLES = {
@@ -46,7 +47,7 @@ TERMS = {
     ", or a rate that is twice theirs, and by more than chance. A system that treats all "
     f"groups alike gets any such mark in at most {FALSE_MARKS:.0%} of samples, however many groups "
     "there are",
-    "Interval": "the middle 95% of what a figure becomes when the rows are drawn again at random. "
+    "Interval": "the range that holds a figure's true value with 95% confidence. "
     f"A group's figure gets none if it rests on fewer than {FEW_ROWS} toxic or harmless rows, "
     "or never changes",
 }
@@ -62,6 +63,9 @@ def errors(audit: Audit) -> str:
     flagging = "from {:g} on" if audit.higher_is is Side.TOXIC else "up to {:g}"
     wrong = share(np.ones(len(audit.errors), dtype=bool), "rows")
     said = f"Flagging scores {flagging.format(audit.threshold)}, the system is wrong on {wrong}."
+    if audit.deployed:
+        did = f"Under the rule that decided this file, {audit.deployed.describe()}"
+        said = f"{did} The rest is about the scores alone, as if nobody reviewed any row. {said}"
     if audit.toxic is None:
         return said
     sides = [("lets through", "toxic rows", audit.toxic), ("flags", "harmless rows", ~audit.toxic)]
@@ -72,22 +76,24 @@ def errors(audit: Audit) -> str:
     return f"{said} It {', and '.join(parts)}."
 
 
+def clear_gaps(audit: Audit) -> list[str]:
+    """Each group's widest clear gap."""
+    clear = audit.gaps[audit.gaps["clear"]].drop_duplicates("group").to_dict("records")
+    more = [f"There are clear gaps in {len(clear):,} groups in all."] * (len(clear) > _GROUPS_NAMED)
+    return [f"Clear gap for {_gap(gap)}." for gap in clear[:_GROUPS_NAMED]] + more
+
+
 def findings(audit: Audit) -> list[str]:
-    """What there is to say of the groups: each one's widest clear gap, or that there is none."""
+    """What there is to say of the groups: their clear gaps, or that there is none."""
     assert audit.bias is not None
-    gaps, said = audit.gaps, []
-    clear = gaps[gaps["clear"]].drop_duplicates("group").to_dict("records")
-    if clear:
-        said = [f"Clear gap for {_gap(gap)}." for gap in clear[:_GROUPS_NAMED]]
-        if len(clear) > _GROUPS_NAMED:
-            said.append(f"The table marks clear gaps in {len(clear):,} groups in all.")
-    elif len(gaps):
+    gaps, said = audit.gaps, clear_gaps(audit)
+    if len(gaps) and not said:
         said = ["No group has a clear gap in its false alarms, misses or AUCs."]
         judged = gaps["group"].map(audit.bias.effective_rows.min(axis="columns")) >= FEW_ROWS
         if wide := gaps[judged & (gaps["gap"] > WIDE_GAP)].to_dict("records"):
             said.append(f"The widest gap, which may be chance, is for {_gap(wide[0])}.")
         said.append("A gap in a group with few rows can go unnoticed.")
-    elif len(audit.bias.by_group):
+    elif len(audit.bias.by_group) and not said:
         said = [f"No group can be judged: that takes {FEW_ROWS} toxic or harmless rows in it."]
     if audit.guessed_groups:
         said.append(

@@ -1,20 +1,35 @@
-"""Any system's scores in the place of a network's logits, and the cut-off between two classes."""
+"""Any system's scores as the source, in the place of a network's logits."""
 
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit, log_expit, logit
 
 from huq_utils.data.user_files.cells import label_key
-from huq_utils.triage.classes import match_classes
-from huq_utils.triage.rule import NO_SCORE, ZERO_SCORE, Reading
-from huq_utils.triage.sample import Sample
-from huq_utils.triage.scales import Scale, find_scale
+from huq_utils.triage.labels import NO_LABEL, Labels
+from huq_utils.triage.options import NETWORK_OPTIONS, Options
+from huq_utils.triage.sample import Inputs, Sample
+from huq_utils.triage.sources.base import (
+    NO_SCORE,
+    ODD_SCORE,
+    ZERO_SCORE,
+    Reading,
+    Source,
+    Tables,
+    with_outputs,
+)
+from huq_utils.triage.sources.scales import (
+    Scale,
+    Side,
+    find_scale,
+    looks_like_code,
+    require_direction,
+)
 
 # A probability of exactly 0 or 1 has no logit.
 _MARGIN = 1e-12
@@ -24,35 +39,57 @@ _UNLIKELY = 0.001
 _USUAL_ZEROS = 0.01
 
 
-@dataclass(frozen=True)
-class ScoreColumns:
+@dataclass
+class ScoreSource(Source):
     """A column that grows with the class ``order[0]`` of two, or each class's in ``order``.
 
-    Scores on the scale of logits are divided by ``spread``. ``shares_within`` says what share of
-    the labelled rows would also fit each other scale, and ``has_zeros`` whether 0 was usual.
+    Scores on the scale of logits are divided by ``spread``. Of the labelled rows, ``span`` is the
+    range, ``shares_within`` the share that would fit each other scale, and ``has_zeros`` says
+    whether 0 was usual.
     """
+
+    kind = "scores"
+    reads_texts = False
+    method = "SR"
 
     names: list[str]
     order: list[int]
     scale: Scale
     spread: float
+    span: list[float]
     shares_within: dict[str, float]
     has_zeros: bool
 
+    def __post_init__(self) -> None:
+        self.scale, self.score_names = Scale(self.scale), self.names
+        self.description = (
+            f"the scores in {', '.join(self.names)}, read as {self.scale.description}"
+        )
+        self.needs_cutoff = len(self.order) <= 2
+        if not self.needs_cutoff:
+            self.shares = (0, 0, 1)
+
     @classmethod
-    def of(
-        cls, rows: Sample, label_map: Mapping[Any, str] | None, scale: str | None
-    ) -> tuple[Self, Sample]:
-        """The columns, and ``rows`` with any class that only a column names."""
-        assert rows.scores is not None
-        names, values = list(rows.scores), rows.scores.to_numpy()
-        if np.isnan(values).any():
+    def start(cls, options: Options, sample: Sample) -> tuple[Self, Labels]:
+        since = "scores take the model's place. To use texts beside them, give `combine=True`"
+        options.refuse(*NETWORK_OPTIONS, "encoder", since=since)
+        if options.method not in (None, "SR"):
             raise ValueError(
-                f"{rows.where(int(np.isnan(values).any(axis=1).argmax()))} has no score"
+                f"with scores alone the method is SR. {options.method} needs texts as well, with "
+                "`combine=True`."
             )
-        scale = find_scale(values, rows.where) if scale is None else Scale(scale)
-        scale.require(values, rows.where)
-        spread = 1.0
+        return cls.of(options, sample)
+
+    @classmethod
+    def of(cls, options: Options, sample: Sample) -> tuple[Self, Labels]:
+        """Also returns the labels, with any class that only a column names."""
+        (_, scores, where, stated), labels, spread = sample.inputs, sample.labels, 1.0
+        assert scores is not None
+        names, values = list(scores), scores.to_numpy()
+        if np.isnan(values).any():
+            raise ValueError(f"{where(int(np.isnan(values).any(axis=1).argmax()))} has no score")
+        scale = find_scale(values, where) if stated is None else Scale(stated)
+        scale.require(values, where)
         if len(names) > 1:
             totals = 1 if scale is Scale.LOGIT else scale.probabilities(values).sum(axis=1)
             if np.median(np.abs(totals - 1)) > 0.1:
@@ -63,40 +100,41 @@ class ScoreColumns:
                     stacklevel=2,
                 )
             outputs = _class_names(names)
-            by_column = {
-                label_key(name): output for name, output in zip(names, outputs, strict=True)
+            by_column = dict(zip(map(label_key, names), outputs, strict=True))
+            pairs = {
+                k: by_column.get(label_key(v), v) for k, v in (options.label_map or {}).items()
             }
-            pairs = {k: by_column.get(label_key(v), v) for k, v in (label_map or {}).items()}
-            order = match_classes(rows.classes, outputs, pairs, advice="--label-map LABEL=COLUMN")
-            rows, order = rows.with_other_classes(outputs, order)
-        elif len(rows.classes) > 2:
+            labels, order = with_outputs(labels, outputs, pairs)
+        elif len(labels.classes) > 2:
             raise ValueError(
-                f"one score can part two classes, but the labels are {rows.classes[:20]}. Give a "
-                "column for each, as in --score p_a,p_b,p_c."
+                f"one score can part two classes, but the labels are {labels.classes[:20]}. Name "
+                "the toxic ones with `positive=`, or give a column of scores for each."
             )
         else:
-            order = [rows.require_positive("that a high score stands for")]
+            toxic, known = labels.require_positive("means toxic"), labels.numbers != NO_LABEL
+            if sample.higher_is is None:
+                weights = sample.part("weight")[known]
+                require_direction(labels.numbers[known] == toxic, values[known, 0], weights)
+            order = [toxic if Side(sample.higher_is or "toxic") is Side.TOXIC else 1 - toxic]
             spread = float(values.std()) or 1.0
         has_zeros = bool((values == 0).all(axis=1).mean() >= _USUAL_ZEROS)
-        return cls(names, order, scale, spread, shares_within_scales(values), has_zeros), rows
+        span = [float(values.min()), float(values.max())]
+        return cls(
+            names, order, scale, spread, span, shares_within_scales(values), has_zeros
+        ), labels
 
-    def values(self, scores: pd.DataFrame) -> np.ndarray:
-        """Rows x ``names``."""
-        return scores.to_numpy()[:, self._positions(list(scores))]
-
-    def read(
-        self, values: np.ndarray, where: Callable[[int], str], scale: str | None = None
-    ) -> Reading:
-        """``scale`` is that of ``values``, if it is not the labelled rows'."""
-        scale = Scale(scale or self.scale)
+    def read(self, inputs: Inputs, *, progress: bool = False) -> Reading:
+        assert inputs.scores is not None
+        values = inputs.scores.to_numpy()[:, self._positions(list(inputs.scores))]
+        scale, odd = Scale(inputs.scale or self.scale), np.zeros(len(values), bool)
         if (scale is Scale.LOGIT) != (self.scale is Scale.LOGIT):
             raise ValueError(
                 f"the classifier was fitted on {self.scale.description}, and cannot convert "
                 f"{scale.description}. Fit it on scores of that scale."
             )
-        scale.require(values, where)
+        scale.require(values, inputs.where)
         if scale is Scale.LOGIT:
-            logits = values / self.spread
+            logits, odd = values / self.spread, looks_like_code(values, *self.span).any(axis=1)
         elif len(self.names) == 1:
             logits = logit(scale.probabilities(values).clip(_MARGIN, 1 - _MARGIN))
         else:
@@ -106,11 +144,10 @@ class ScoreColumns:
         logits[missing] = 0
         # A service that fails often answers 0, which would pass for the cleanest row of all.
         zero = (values == 0).all(axis=1) & (not self.has_zeros)
-        flags = np.select([missing, zero], np.array([NO_SCORE, ZERO_SCORE]), "")
+        flags = np.select([missing, zero, odd], np.array([NO_SCORE, ZERO_SCORE, ODD_SCORE]), "")
         return Reading(logits, np.empty((len(logits), 0)), flags)
 
     def require_same_scale(self, low: float, high: float, n_rows: int) -> None:
-        """Raise ``ValueError`` if so many rows in this range are plainly on a narrower scale."""
         if self.scale in (Scale.PROBABILITY, Scale.LOG_PROBABILITY) or low == high == 0:
             return  # No scale is narrower than these two, and zeros lie on every scale.
         for name, share in self.shares_within.items():
@@ -123,16 +160,25 @@ class ScoreColumns:
                 raise ValueError(
                     f"the classifier was fitted on {self.scale.description}, but the {n_rows:,} "
                     f"new scores lie from {low:g} to {high:g}, and look like {other.description}. "
-                    "Name their scale with --scale."
+                    "Name their scale with `scale=`."
                 )
 
-    def score_at(self, margin: float) -> float:
-        """The lone score whose logit is ``margin``."""
-        if self.scale is Scale.LOGIT:
-            return margin * self.spread
-        if self.scale is Scale.LOG_PROBABILITY:
-            return float(log_expit(margin))
-        return float(expit(margin)) * (100 if self.scale is Scale.PERCENT else 1)
+    def describe_cutoff(self, margin: float, positive: int) -> tuple[str, float]:
+        if len(self.names) > 1:
+            return super().describe_cutoff(margin, positive)
+        side, margin = ("above", margin) if self.order == [positive] else ("under", -margin)
+        scores = {Scale.LOGIT: margin * self.spread, Scale.LOG_PROBABILITY: log_expit(margin)}
+        scores |= {Scale.PROBABILITY: expit(margin), Scale.PERCENT: 100 * expit(margin)}
+        return f"a score {side}", float(scores[self.scale])
+
+    def save(self, folder: Path) -> tuple[dict[str, Any], Tables]:
+        return asdict(self), {}
+
+    @classmethod
+    def load(
+        cls, facts: dict[str, Any], tables: Tables, files: Mapping[str, bytes], options: Options
+    ) -> Self:
+        return cls(**facts)
 
     def _positions(self, given: list[str]) -> list[int]:
         """Where each of ``names`` is among the columns ``given``."""
@@ -150,34 +196,6 @@ def shares_within_scales(values: np.ndarray) -> dict[str, float]:
     """For each scale that does not hold all the rows, the share that it holds, kept above 0."""
     held = {str(scale): np.sum(~scale.excludes(values).any(axis=1)) for scale in Scale}
     return {name: float((n + 1) / (len(values) + 1)) for name, n in held.items() if n < len(values)}
-
-
-def as_scores(scores: Any) -> pd.DataFrame:
-    """Named columns of floats from a list, an array, a Series or a DataFrame. NaN is no score."""
-    try:
-        table = pd.DataFrame(scores).astype("Float64").astype(float).rename(columns=str)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"scores must be one or more columns of numbers ({error})") from error
-    if np.isinf(table.to_numpy()).any():
-        raise ValueError("scores must be finite")
-    return table if table.shape[1] else pd.DataFrame({"0": np.empty(0)})
-
-
-def tune_cutoff(margins: np.ndarray, above: np.ndarray, costs: np.ndarray | float = 1) -> float:
-    """The cut-off whose errors cost least, if the rows flagged in ``above`` belong over it.
-
-    ``costs`` says what an error on each row costs. The cut-off lies halfway between two different
-    margins. Of several as good it is the middle one.
-
-    >>> tune_cutoff(np.array([-5.0, -4.0, -2.0, 1.0]), np.array([False, False, True, True]))
-    -3.0
-    """
-    values, places = np.unique(margins, return_inverse=True)
-    # Each row that the cut-off passes becomes wrong if it belongs above, and right if not.
-    errors = np.r_[0, np.bincount(places, np.where(above, 1, -1) * costs).cumsum()]
-    cutoffs = np.r_[values[0] - 1, (values[:-1] + values[1:]) / 2, values[-1] + 1]
-    best = cutoffs[errors <= errors.min() + 1e-9 * np.max(costs)]
-    return float(best[len(best) // 2])
 
 
 def _class_names(columns: Sequence[str]) -> list[str]:

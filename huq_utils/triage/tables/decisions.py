@@ -1,0 +1,136 @@
+"""The decisions file: how ``huq triage`` writes it, and how the other commands read it back."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, islice, takewhile
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from huq_utils.data.user_files.cells import as_items, as_score, as_text, label_key, name_key
+from huq_utils.data.user_files.reading import UserTable
+from huq_utils.data.user_files.writing import write_table
+from huq_utils.triage.labels import Meanings
+from huq_utils.triage.sources.base import SHIFT
+
+# The columns that are read back. Files of version 0.2 have only the first four.
+_READ_BACK = ("prediction", "decision", "flag", "weight")
+_CARRIED = ("promise", "delta", "toxic_class", "label_meanings")
+_UNGUARDED = "exact_text"
+
+
+def write_decisions(
+    path: Path,
+    table: UserTable,
+    decided: Iterable[pd.DataFrame],
+    example: pd.DataFrame,
+    **options: bool,
+) -> list[str]:
+    """Write each chunk of ``table`` with its decisions, and return the new columns' names.
+
+    ``example`` has those columns, and ``options`` go to ``write_table``.
+    """
+    # A reader must know whether a leading apostrophe is the guard against formulas.
+    marks = {_UNGUARDED: "yes"} if options["exact_text"] else {}
+    kinds = example.assign(**marks).dtypes.items()
+    schema = pa.schema(
+        {name: pa.float64() if kind == np.float64 else pa.string() for name, kind in kinds}
+    )
+    added = (rows.assign(**marks).to_numpy(object, na_value=None).tolist() for rows in decided)
+    chunks = (
+        [row + more for row, more in zip(chunk.rows, cells, strict=True)]
+        for chunk, cells in zip(table.chunks(), added, strict=True)
+    )
+    return write_table(path, table, schema, chunks, **options)
+
+
+def is_guarded(columns: list[str]) -> bool:
+    """Whether ``huq triage`` wrote a table with these columns, and guarded it against formulas."""
+    added = _latest(columns, [*_READ_BACK, _UNGUARDED])
+    return {"prediction", "decision"} <= set(added) and _UNGUARDED not in added
+
+
+def added_columns(table: UserTable) -> dict[str, str]:
+    """The file's names for the columns that are read back, or nothing if it has no decisions."""
+    added = _latest(table.columns, [*_READ_BACK, *_CARRIED])
+    if "decision" not in added:
+        return {}
+    if not {"promise", "toxic_class"} <= set(added):  # then any such column is the user's own
+        added = {name: added[name] for name in _READ_BACK if name in added}
+    if "weight" in added and table.position(added["weight"]) < table.position(added["decision"]):
+        # The user may have a column of that name too. Ours comes later, or is 1 for the queue.
+        _, decisions, weights = table.read(*((added[n], label_key) for n in ("decision", "weight")))
+        if {w for w, said in zip(weights, decisions, strict=True) if said == "review"} != {"1"}:
+            del added["weight"]
+    return added
+
+
+def converter(name: str) -> Callable[[Any], Any]:
+    return as_score if name in ("weight", "delta") else as_text
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """What a triage decided, and what it promised. ``weights`` are those of any spot checks.
+
+    ``classes`` are the classifier's, as far as the file shows them. ``promises`` has each different
+    set of targets, with its ``delta``.
+    """
+
+    accepted: np.ndarray
+    predictions: np.ndarray
+    weights: np.ndarray | None
+    in_doubt: bool
+    classes: list[str]
+    meanings: Meanings
+    promises: list[dict[str, float]]
+
+    @classmethod
+    def of(cls, cells: pd.DataFrame, columns: Sequence[str]) -> Self | None:
+        """From the cells of ``added_columns``; None if they are not those of a triage."""
+        codes, words = pd.factorize(cells["decision"])
+        if not (keys := pd.Index(map(label_key, words))).isin(["accept", "review"]).all():
+            return None
+        predictions = cells.get("prediction", pd.Series("", cells.index))
+        # The classes' probabilities stand together, just after the prediction.
+        names, prefix = list(map(name_key, columns)), _prefix(columns)
+        after = islice(dropwhile((prefix + "prediction").__ne__, names), 1, None)
+        named = [
+            n[len(prefix) + 2 :] for n in takewhile(lambda n: n.startswith(prefix + "p_"), after)
+        ]
+        carried = cells.reindex(columns=_CARRIED).fillna("").drop_duplicates()
+        schemes = carried[["toxic_class", "label_meanings"]].drop_duplicates()
+        if len(schemes := schemes[schemes["toxic_class"] != ""]) > 1:
+            raise ValueError("the rows have different toxic classes; check each classifier's apart")
+        toxic, others = schemes.iloc[0] if len(schemes) else (None, "")
+        meanings = Meanings(**json.loads(others or "{}")).before(Meanings.of(as_items(toxic)))
+        promises = [
+            {n: float(t) for n, t in (pair.split("=") for pair in promise.split())}
+            | {"delta": delta}
+            for promise, delta in carried[["promise", "delta"]].to_numpy()
+            if promise
+        ]
+        return cls(
+            (keys == "accept")[codes],
+            predictions.to_numpy(object),
+            cells["weight"].to_numpy(float) if "weight" in cells else None,
+            SHIFT in set(cells.get("flag", ())),
+            list(filter(None, [*predictions.unique(), *named])),
+            meanings,
+            promises,
+        )
+
+
+def _prefix(columns: Sequence[str]) -> str:
+    """Each triage of a file that has these names already puts another ``huq_`` before them."""
+    starts = (key[: -len("decision")] for key in map(name_key, columns) if key.endswith("decision"))
+    return max((start for start in starts if not start.replace("huq_", "")), key=len, default="")
+
+
+def _latest(columns: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+    names, prefix = {name_key(name): name for name in columns}, _prefix(columns)
+    return {name: names[prefix + name] for name in wanted if prefix + name in names}
