@@ -9,6 +9,10 @@ from threadpoolctl import threadpool_limits
 from huq_utils.experiments.runner.provenance import describe_environment
 
 BENCHMARKS = [
+    "traffic",
+    "promises",
+    "routes",
+    "commands",
     "estimators",
     "scaling",
     "bias_report",

@@ -16,7 +16,7 @@ import transformers
 from benchmarks.timing import Row, duration, timed
 from huq_utils import SelectiveClassifier, load_dataset
 from huq_utils.models.saving import RUNTIMES
-from huq_utils.triage.classifier import DEFAULT_MAX_LENGTH, DEFAULT_MODEL
+from huq_utils.triage.options import DEFAULT_MAX_LENGTH, DEFAULT_MODEL
 
 HEADER = ["what runs", "1,000 comments", "one comment", "cold start", "memory"]
 # A promise costs more time than a budget. This one is loose enough for a brief training.
