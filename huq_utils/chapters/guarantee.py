@@ -79,6 +79,25 @@ def _rates(counts: Counts) -> dict[str, np.ndarray]:
     return {name: part / counts.out_of[name].clip(1) for name, part in counts.mistakes.items()}
 
 
+def plot_thresholds(
+    scores: np.ndarray, toxic: np.ndarray, publish: float, remove: float, *, ax: Axes | None = None
+) -> Axes:
+    """Each class's scores, and the three regions that two thresholds make."""
+    ax, bins = axes_or_new(ax), np.histogram_bin_edges(scores, 40).tolist()
+    for name, rows, colour in [("harmless", ~toxic, CERTIFIED), ("toxic", toxic, PLAIN)]:
+        shares = np.full(rows.sum(), 1 / rows.sum())
+        ax.hist(scores[rows], bins, weights=shares, color=colour, alpha=0.7, label=name)
+    edges = np.clip([bins[0], min(publish, remove), remove, bins[-1]], bins[0], bins[-1])
+    ax.axvspan(*edges[1:3], color=TRUTH, alpha=0.25, zorder=0)
+    for name, middle in zip(
+        ["publish", "review", "remove"], (edges[1:] + edges[:-1]) / 2, strict=True
+    ):
+        ax.text(middle, 1.02, name, ha="center", transform=ax.get_xaxis_transform())
+    ax.set(xlabel="Toxicity score (log-odds)", ylabel="Share of the class")
+    ax.legend(loc="upper right")
+    return _in_percent(ax, "y")
+
+
 def plot_bounds(
     truth: RiskCoverage,
     coverages: np.ndarray,
@@ -102,13 +121,15 @@ def plot_bounds(
     return _in_percent(ax, "xy")
 
 
-def plot_true_risks(trials: pd.DataFrame, target: float, *, ax: Axes | None = None) -> Axes:
+def plot_true_risks(
+    trials: pd.DataFrame, target: float, *, name: str = "risk", ax: Axes | None = None
+) -> Axes:
     """Histograms of the true risk of the thresholds that ``calibration_trials`` chose."""
     ax, bins = axes_or_new(ax), np.linspace(0, 1.6 * target, 49).tolist()
     for kind, colour in {"plain": PLAIN, "certified": CERTIFIED}.items():
         ax.hist(trials.loc[[kind], "risk"], bins, color=colour, alpha=0.7, label=kind)
     ax.axvline(target, **_TARGET)
-    ax.set(xlabel="True risk of the threshold chosen", ylabel="Calibration samples")
+    ax.set(xlabel=f"True {name} of the threshold chosen", ylabel="Calibration samples")
     ax.legend()
     return _in_percent(ax, "x")
 

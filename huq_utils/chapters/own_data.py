@@ -1,63 +1,53 @@
-"""For "Your own data": running the ``huq`` commands on a reader's files, and simulated weeks."""
+"""For "Your own data": running the ``huq`` commands on a reader's files, and a simulated forum."""
 
-import json
+import re
 import shlex
-import textwrap
-from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
+from matplotlib.axes import Axes
+from scipy.special import expit
 from typer.testing import CliRunner
 
-from huq_utils import load_experiment, load_probe, models
+from huq_utils import load_experiment, models
 from huq_utils.chapters.notebook import report_stand_in, say
 from huq_utils.cli import app
 from huq_utils.data.same_text import text_key
-from huq_utils.data.user_files.cells import as_text, label_key
+from huq_utils.data.user_files.cells import as_text
 from huq_utils.data.user_files.reading import UserTable
-from huq_utils.triage.file_rows import read_labelled
+from huq_utils.plots.style import COLOURS, axes_or_new
+from huq_utils.triage.options import DEFAULT_ENCODER
+from huq_utils.triage.rule import Observed
 
-_WIDTH = 76
+FOLDER = Path("chapter")
+# The lines of each command's answer that the chapter shows.
+SUGGESTION = r"Of 1,000|  |With |No review|These rows|Warning"
+COUNTS = r"Wrote|[\d,]+ accepted|Warning|Error"
+VERDICT = r"Verdict|Toxic rows|Harmless rows|.*[Cc]alibrat"
+_WEEK, _SLANG_DROP = 20_000, 8
+quoted = shlex.quote
 
 
-def huq(
-    *words: object, may_fail: bool = False, paragraphs: int | None = None, lines: int | None = None
-) -> bool:
-    """Run a command, show it with its answer, and say if it worked.
+def huq(command: str, *, keep: str | None = "", may_fail: bool = False, shown: bool = True) -> str:
+    """Run a command in ``FOLDER``, and show it with the lines of its answer that match ``keep``.
 
-    ``paragraphs`` or ``lines`` shows only so many of the answer.
-    It runs in this process, which loads torch only once. Raises ``RuntimeError`` if it fails,
-    unless it ``may_fail``.
+    Returns the answer, or "" if the command failed and ``may_fail``; otherwise that raises
+    ``RuntimeError``. It replaces its earlier output, and picks the same spot checks every time.
     """
-    given = list(map(str, words))
-    quiet = ["--quiet"] * (given[0] in ("fit", "triage"))
-    done = CliRunner().invoke(app, given + quiet, catch_exceptions=False)
-    if done.exit_code and not may_fail:
+    words = shlex.split(command)
+    more = {"fit": ["--quiet", "--force"], "triage": ["--quiet", "--force", "--seed", "0"]}
+    FOLDER.mkdir(exist_ok=True)
+    with chdir(FOLDER):
+        done = CliRunner().invoke(app, words + more.get(words[0], []), catch_exceptions=False)
+    failed = done.exit_code not in (0, 3)
+    if failed and not may_fail:
         raise RuntimeError(done.output)
-    command = ["$ huq"]
-    for word in map(shlex.quote, given):
-        if word.startswith("--") and len(command[-1]) > _WIDTH - 26:
-            command.append(" ")
-        command[-1] += f" {word}"
-    said = done.output.strip()
-    if paragraphs is not None:
-        said = "\n\n".join(" ".join(part.split()) for part in said.split("\n\n")[:paragraphs])
-    answer = [
-        textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-        for line in said.splitlines()[:lines]
-    ]
-    say("\n".join(["````console", " \\\n".join(command), *answer, "````"]))
-    return done.exit_code == 0
-
-
-def verdict(*words: object) -> str:
-    """Show ``huq check`` with these words, and return its verdict."""
-    huq("check", *words)
-    done = CliRunner().invoke(app, ["check", *map(str, words), "--json"], catch_exceptions=False)
-    return json.loads(done.stdout)["verdict"]
+    lines = [line for line in done.output.splitlines() if keep is not None and re.match(keep, line)]
+    if shown:
+        say("\n".join(["````console", f"$ huq {command}", *lines, "````"]))
+    return "" if failed else done.output
 
 
 def uploaded(name: str) -> str:
@@ -74,91 +64,118 @@ def uploaded(name: str) -> str:
     return next(iter(chosen))
 
 
-def example_scores(score: str, label: str, positive: str) -> pd.DataFrame:
-    """The first shipped model's scores for the Jigsaw sample's test rows, with their labels."""
-    run = load_experiment("jigsaw_sample").seed(0)
-    labels = np.where(run.table()["label"], positive, "0")
-    return pd.DataFrame({score: softmax(run.logits(), axis=1)[:, 1], label: labels})
+class Forum:
+    """Comments with a shipped model's real scores. Samples and weeks come from different rows.
 
+    The share ``slang`` of the toxic comments gets far lower scores.
+    """
 
-def example_texts(text: str, label: str, positive: str) -> pd.DataFrame:
-    """The package's sample of comments, with their labels."""
-    rows = load_probe("sample")
-    return pd.DataFrame({text: rows["text"], label: np.where(rows["label"], positive, "0")})
+    def __init__(self, score: str, label: str, positive: str, profile: str = "laptop") -> None:
+        run, splits = load_experiment("jigsaw_sample", profile).seed(0), ("validation", "test")
+        self.margins = np.concatenate([run.logits(split) @ [-1.0, 1.0] for split in splits])
+        self.toxic = np.concatenate([run.table(split)["label"] == 1 for split in splits])
+        self.score, self.label, self.positive, self.slang = score, label, positive, 0.0
+        self._rng = np.random.default_rng(0)
+        self._sampled, self._posted = np.array_split(self._rng.permutation(len(self.toxic)), 2)
 
+    def sample(self, name: str, n_rows: int) -> None:
+        rows = self._rng.choice(self._sampled, n_rows, replace=False)
+        self._write(name, self._scores(rows).assign(**{self.label: self._labels(rows)}))
 
-def available(model: str) -> str:
-    """The model, or with a notice ``"tiny"`` if it cannot be downloaded."""
-    try:
-        models.read_head(model)
-    except models.ModelUnavailableError:
-        report_stand_in(
-            f"**`{model}` could not be had, so this run uses `tiny`,** which starts from nothing."
+    def week(self, name: str) -> None:
+        self._latest = self._rng.choice(self._posted, _WEEK)
+        self._write(name, self._scores(self._latest))
+
+    def add_labels(self, name: str) -> pd.DataFrame:
+        """Play the raters of the latest week, who label the rows that have a weight."""
+        rows = pd.read_csv(FOLDER / name, dtype=str)
+        drawn = rows.get("weight", rows["decision"]).notna()
+        self._write(name, rows.assign(**{self.label: self._labels(self._latest).where(drawn)}))
+        return rows
+
+    def run_week(self, rule: str, options: str, number: int) -> dict[str, float]:
+        """Sort and label a new week, and return what truly happened to its comments."""
+        self.week(f"posts{number}.csv")
+        out = f"decided{number}.csv" if number > 1 else "example1.csv"
+        huq(f"triage {rule} posts{number}.csv {options} --out {out}", shown=False)
+        rows = self.add_labels(out)
+        truth = {"label": self.toxic[self._latest], "prediction": rows["prediction"] == "1"}
+        return Observed.of(
+            pd.DataFrame(truth).astype(int), rows["decision"] == "accept", [1]
+        ).shares()
+
+    def _scores(self, rows: np.ndarray) -> pd.DataFrame:
+        hidden = self.toxic[rows] & (self._rng.random(len(rows)) < self.slang)
+        return pd.DataFrame({self.score: expit(self.margins[rows] - _SLANG_DROP * hidden)})
+
+    def _labels(self, rows: np.ndarray) -> pd.Series:
+        return pd.Series(
+            np.where(self.toxic[rows], self.positive, "1" if self.positive == "0" else "0")
         )
+
+    def _write(self, name: str, rows: pd.DataFrame) -> None:
+        FOLDER.mkdir(exist_ok=True)
+        rows.to_csv(FOLDER / name, index=False)
+
+
+def write_files(
+    forum: Forum, scored: str, labelled: str, new: str, text: str, model: str
+) -> tuple[str, bool]:
+    """Write ``labelled.csv`` and ``week1.csv``, from the reader's files or else from the forum.
+
+    Returns the options that ``huq fit`` needs for them, and whether the week can be checked.
+    """
+    if scored and labelled:
+        raise ValueError("Set either scored or labelled, and run the notebook once for each.")
+    column, label = text if labelled else forum.score, forum.label
+    words = ["--text" if labelled else "--score", column, "--label", label]
+    words += ["--positive", forum.positive] * (forum.positive != "1")
+    words += ["--model", str(Path(model).resolve()) if Path(model).is_dir() else model] * bool(
+        model
+    )
+    forum.sample("labelled.csv", 2000)
+    forum.week("week1.csv")
+    files = {}
+    if own := uploaded(scored or labelled):
+        rows = _read(own, [column, label])
+        # Copies of a text stay on one side.
+        keys = pd.factorize(rows[column].map(text_key))[0] if labelled else np.arange(len(rows))
+        held = (np.random.RandomState(0).permutation(keys.max() + 1)[keys] % 4 == 0) & (not new)
+        files = {"labelled.csv": rows[~held], "week1.csv": rows[held]}
+    if new:
+        table = UserTable(path := uploaded(new), [column])
+        files["week1.csv"] = _read(path, [column, *[label] * table.has(label)])
+    for name, rows in files.items():
+        rows.to_csv(FOLDER / name, index=False, errors="replace")
+    return shlex.join(words), not new or label in files["week1.csv"]
+
+
+def offline_stand_in() -> str | None:
+    """No model, which means the default, or with a notice ``"tiny"`` if that cannot be had."""
+    try:
+        models.load_embedder(DEFAULT_ENCODER)
+    except models.ModelUnavailableError:
+        report_stand_in("**The encoder could not be had, so this run trains the model `tiny`.**")
         return models.TINY
-    return model
+    return None
 
 
-def hold_out(
-    source: str | pd.DataFrame, columns: Sequence[str], stem: str, *, by: str | None = None
-) -> tuple[str, str]:
-    """Write three quarters of the rows to one CSV file and the rest to another; return their names.
-
-    Rows with the same text in the column ``by`` stay together.
-    """
-    if isinstance(source, str):
-        _, *cells = UserTable(source, columns).read(*((name, as_text) for name in columns))
-        source = pd.DataFrame(dict(zip(columns, cells, strict=True)))
-    keys = np.arange(len(source)) if by is None else pd.factorize(source[by].map(text_key))[0]
-    held = np.random.RandomState(0).permutation(keys.max() + 1)[keys] % 4 == 0
-    Path(stem).parent.mkdir(exist_ok=True)
-    names = f"{stem}.csv", f"{stem}_new.csv"
-    for name, rows in zip(names, (~held, held), strict=True):
-        source.loc[rows, list(columns)].to_csv(name, index=False, errors="replace")
-    return names
+def plot_weeks(weeks: pd.DataFrame, target: float, *, ax: Axes | None = None) -> Axes:
+    """For each row of ``Observed.shares``, its miss rate and its share of reviews."""
+    ax, places = axes_or_new(ax), np.arange(len(weeks))
+    bars = {"miss": ("toxic comments published", "#D55E00", -0.2)}
+    bars |= {"reviewed": ("comments reviewed", COLOURS["HUQ-MD"], 0.2)}
+    for column, (name, colour, side) in bars.items():
+        drawn = ax.bar(places + side, weeks[column], 0.38, color=colour, label=name)
+        ax.bar_label(drawn, fmt="{:.0%}")
+    ax.hlines([target] * len(weeks), places - 0.45, places + 0.02, "black", "--", label="promise")
+    ax.set_xticks(places, weeks.index)
+    ax.yaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
+    ax.set(ylabel="Share", ylim=(0, 1.45 * weeks[list(bars)].to_numpy().max()))
+    ax.legend(loc="upper left")
+    return ax
 
 
-def read_decisions(path: str, label: str) -> pd.DataFrame:
-    """The columns that ``huq triage`` added to a CSV file, without any prefix, and three more.
-
-    ``accepted`` and ``wrong`` are flags. ``label`` is in lower case, or missing if a row has none.
-    ``attrs["columns"]`` has the file's name of each added column, by its plain name in lower case.
-    """
-    whole = pd.read_csv(path)
-    prefix = whole.columns[-1].removesuffix("flag")
-    added = whole.loc[:, f"{prefix}prediction" :]
-    rows = added.rename(columns=lambda name: name.removeprefix(prefix)).assign(label=None)
-    with suppress(ValueError):  # new comments may have no labels at all
-        table = UserTable(path, [label])
-        known = read_labelled(table, label=label)
-        has_label = np.isin(table.read()[0], known.numbers)
-        rows.loc[has_label, "label"] = list(map(label_key, known.labels))
-    rows["accepted"] = rows["decision"] == "accept"
-    rows["wrong"] = rows["prediction"].map(label_key) != rows["label"]
-    rows.attrs["columns"] = {name.removeprefix(prefix).casefold(): name for name in added}
-    return rows
-
-
-def simulated_week(path: str, n_rows: int, *, slang: float = 0.0, seed: int) -> np.ndarray:
-    """Write a week of made-up scores ``p`` to a CSV file, and return the true labels.
-
-    The share ``slang`` of the mildly suspect comments is toxic in a way that the scores miss.
-    """
-    rng = np.random.default_rng(seed)
-    margins = rng.normal(-2.5, 3, n_rows)
-    toxic = rng.random(n_rows) < expit(1.5 * margins)
-    toxic |= (rng.random(n_rows) < slang) & (margins > -3)
-    Path(path).parent.mkdir(exist_ok=True)
-    pd.DataFrame({"p": expit(margins)}).to_csv(path, index=False)
-    return toxic.astype(int)
-
-
-def add_labels(path: str, labels: np.ndarray) -> pd.DataFrame:
-    """Play the raters: add ``toxic`` to a CSV file, for the rows with a weight if it has any.
-
-    Returns the file's rows with every true label.
-    """
-    rows = pd.read_csv(path).assign(toxic=labels)
-    drawn = rows.get("weight", rows["toxic"]).notna()
-    rows.assign(toxic=rows["toxic"].astype("Int64").where(drawn)).to_csv(path, index=False)
-    return rows
+def _read(path: str, columns: list[str]) -> pd.DataFrame:
+    _, *cells = UserTable(path, columns).read(*((name, as_text) for name in columns))
+    return pd.DataFrame(dict(zip(columns, cells, strict=True)))

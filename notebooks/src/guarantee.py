@@ -1,15 +1,15 @@
 # %% [markdown]
 # # A threshold with a guarantee
 #
-# **"At most 10% of what we accept is wrong." When may we promise that?**
+# **"At most 10% of the toxic comments get through." When may we promise that?**
 #
 # A risk-coverage curve describes rows that we have already seen. A promise is about the next ones.
-# After this chapter you can certify a threshold, for all rows or for every group, say what the
-# certificate costs, and name the cases in which it is worthless. Allow 35 minutes; the code runs in
-# seconds.
+# After this chapter you can certify a threshold for publishing, for removing or for the error rate,
+# say what the certificate costs, and name the cases in which it is worthless. Allow 30 minutes; the
+# code runs in seconds.
 
 # %% tags=["parameters"]
-dataset = "newsgroups"
+dataset = "newsgroups"  # for the promise on the error rate
 risk = 0.1  # the error rate to promise
 delta = 0.05  # how often the promise may fail
 n_calibration = 1000
@@ -19,7 +19,7 @@ records = ""  # a folder of your own run records; empty for the shipped ones
 # %% tags=["hide-cell"]
 import numpy as np
 import pandas as pd
-from scipy.stats import beta
+from scipy.stats import beta, binom
 
 from huq_utils import certify_threshold, load_experiment, risk_coverage
 from huq_utils.chapters.guarantee import (
@@ -27,6 +27,7 @@ from huq_utils.chapters.guarantee import (
     plot_bounds,
     plot_price,
     plot_score_shares,
+    plot_thresholds,
     plot_true_risks,
 )
 from huq_utils.chapters.notebook import claim, listed, say, show, table
@@ -42,28 +43,114 @@ use_book_style()
 rng = np.random.default_rng(0)
 
 # %% [markdown]
-# ## The idea
+# ## One bound for publishing
 #
-# The obvious way is to take some labelled rows, and accept up to the last point at which their risk
-# is under the target. But that point is where those rows happened to be lucky. On new rows the
-# promise fails about half the time.
+# A moderator wants to publish the comments with the lowest toxicity scores unseen. The share of all
+# toxic comments that is then published is the **miss rate**. It depends only on the toxic comments'
+# scores, so we look only at the $m$ toxic rows of a labelled sample, the **calibration rows**.
 #
-# So we ask more of a threshold. Let $\delta$ be how often the promise may fail, and $K$ the number
-# of thresholds that we try. Say that one accepts $j$ calibration rows, and $k$ of them are wrong.
-# The *upper bound* $b$ is the error rate at which so few errors would be a surprise:
+# The obvious threshold for a miss rate of $M$ lets $Mm$ of them through. But the sample may have
+# been lucky, and on new rows that promise fails about half the time. So we ask more. Let $\delta$
+# be how often the promise may fail, and let through only $k$ rows, the most for which
+#
+# $$P\big(\text{Binomial}(m, M) \le k\big) \le \delta.$$
+#
+# If the threshold's true miss rate were above $M$, so few misses would be a surprise. A wider
+# threshold can only miss more, so there is just one chance to be fooled, and the bound is exact.
+#
+# To check a promise we must know the truth. So we let a record's test rows stand for the whole
+# world, and draw the calibration rows from them.
+
+# %%
+models = {title: seeds[0] for title, seeds in load_experiments(profile, records=records).items()}
+record = load_experiment(dataset, profile, records=records)[0]
+moderator = models.get("Jigsaw sample", record)  # we take its class 1 to be the toxic one
+toxicity = moderator.logits()[:, 1] - moderator.logits()[:, 0]
+toxic = moderator.table()["label"].to_numpy() == 1
+drawn = np.random.default_rng(1).integers(len(toxic), size=n_calibration)
+
+
+def threshold_for(scores, counted, target, delta):
+    """The highest score that lets few enough of the counted rows through."""
+    m = counted.sum()
+    n_allowed = np.sum(binom.cdf(np.arange(m), m, target) <= delta)  # this is k + 1
+    limit = np.sort(scores[counted])[n_allowed - 1] if n_allowed else -np.inf
+    return max(scores[scores < limit], default=None)
+
+
+scores, labels = toxicity[drawn], toxic[drawn]
+publish = threshold_for(scores, labels, 0.1, delta / 2)
+assert (
+    publish == certify_threshold(scores, labels, None, delta / 2, miss=0.1, toxic=labels).threshold
+)
+
+# %% [markdown]
+# ## And one for removing
+#
+# Removing is the mirror image. The **false alarm rate** is the share of harmless comments that is
+# removed unseen, so we count the harmless rows, from the highest score down. Each promise gets half
+# of $\delta$, and then both hold together. The comments between the thresholds go to review.
+
+# %%
+lowest = threshold_for(-scores, ~labels, 0.02, delta / 2)
+publish, remove = -np.inf if publish is None else publish, np.inf if lowest is None else -lowest
+
+# %% tags=["hide-input"]
+missed, blocked = np.mean(toxicity[toxic] <= publish), np.mean(toxicity[~toxic] >= remove)
+show(
+    plot_thresholds(toxicity, toxic, publish, remove),
+    alt="Histograms of the harmless and the toxic comments' scores. Two thresholds part them into "
+    "the regions publish, review and remove.",
+    caption=f"Thresholds for a miss rate of 10% and a false alarm rate of 2%, from {labels.sum()} "
+    f"toxic and {np.sum(~labels):,} harmless calibration rows of {moderator.title}. The true rates "
+    f"are {missed:.1%} and {blocked:.1%}.",
+)
+say(f"""
+    The promise on misses is limited by the number of *toxic* labels: 30 can certify
+    {best_case_miss(30, delta):.1%} at best, and 300 can certify {best_case_miss(300, delta):.1%}.
+    That is why `huq fit` lets every labelled row calibrate where it can.
+""")
+
+# %% [markdown]
+# ## Is the promise kept?
+#
+# The 95% is about the calibration rows: of many people who each label their own, 95% get a
+# threshold that keeps the promise. So let us be many people. Each draws rows, and chooses the
+# *plain* threshold and the *certified* one. We judge both on the whole world.
+
+# %%
+options = {"delta": delta, "miss": 0.1, "toxic": toxic, "seed": rng}
+outcomes = calibration_trials(toxicity, toxic, n_calibration, **options)
+broken = (outcomes["miss"] > 0.1).groupby("kind").mean()
+
+# %% tags=["hide-input"]
+show(
+    plot_true_risks(outcomes.assign(risk=outcomes["miss"]), 0.1, name="miss rate"),
+    alt="Two histograms of the true miss rate. The plain thresholds' is centred on the target, and "
+    "the certified ones' lies left of it.",
+    caption=f"The plain threshold breaks the promise for **{broken['plain']:.0%}** of the samples, "
+    f"and the certified one for **{broken['certified']:.1%}**.",
+)
+noise = 2 * np.sqrt(delta * (1 - delta) / 500)  # of a share among 500 trials
+claim(broken["certified"] <= delta + noise < broken["plain"], "Only the certificate is kept.")
+
+# %% [markdown]
+# ## A bound on the error rate
+#
+# With more than two classes, or no toxic one, we promise a **risk** instead: the share of accepted
+# rows that is wrong. This is harder, because the risk need not grow with the threshold, so every
+# threshold that we try is another chance to be fooled.
+#
+# We therefore fix $K$ coverages beforehand, and give each $\delta / K$ (Learn then Test;
+# Angelopoulos et al., 2021). Say that a threshold accepts $j$ rows, of which $k$ are wrong. Its
+# *upper bound* $b$ is the error rate at which so few errors would be a surprise:
 #
 # $$P\big(\text{Binomial}(j, b) \le k\big) = \delta / K.$$
 #
-# We fix the $K$ coverages beforehand, and take the widest whose bound is under the target. Each
-# bound fails with probability at most $\delta / K$, so the chance that *any* fails is at most
-# $\delta$, whichever we pick. This is Learn then Test (Angelopoulos et al., 2021), a close relative
-# of the method of Geifman and El-Yaniv (2017).
-#
-# To check a promise we must know the truth. So let a record's test rows stand for the whole world,
-# and draw the calibration rows from them. HUQ was tuned on other rows.
+# We take the widest threshold whose bound is under the target. A test that passes has not used up
+# its part of $\delta$, and hands it on to the next. This is called the fallback procedure.
 
 # %%
-record = load_experiment(dataset, profile, records=records)[0]
 world, wrong = method_score(record, "HUQ-MD"), record.errors()
 drawn = rng.integers(len(world), size=n_calibration)
 scores, errors = world[drawn], wrong[drawn]
@@ -72,11 +159,14 @@ K = grid_size(n_calibration)
 candidates = np.sort(scores)[(np.arange(1, K + 1) * n_calibration - 1) // K]
 accepted = scores <= candidates[:, None]
 j, k = accepted.sum(axis=1), (accepted & errors).sum(axis=1)
-bounds = beta.ppf(1 - delta / K, k + 1, j - k)
-threshold = max(candidates[bounds <= risk], default=None)
+bounds, level = np.empty(K), 0
+for i in range(K):
+    level += delta / K
+    bounds[i] = beta.ppf(1 - level, k[i] + 1, j[i] - k[i])
+    level *= bounds[i] <= risk
 
 certificate = certify_threshold(scores, errors, risk=risk, delta=delta)
-assert threshold == certificate.threshold
+assert certificate.threshold == max(candidates[bounds <= risk], default=None)
 
 # %% tags=["hide-input"]
 truth = risk_coverage(world, wrong)
@@ -88,34 +178,11 @@ show(
     f"loose, because few rows are accepted. The score is HUQ-MD, for the first seed of the "
     f"`{profile}` model on {record.title}, with {len(world):,} test rows.",
 )
-say(certificate.explain())
 
 # %% [markdown]
-# ## Is the promise kept?
-#
-# The 95% is about the calibration rows: of many people who each label their own, 95% get a
-# threshold that keeps the promise. So let us be many people. Each draws rows, and chooses a *plain*
-# threshold from their curve and a *certified* one. We judge both on the whole world.
-
-# %%
-outcomes = calibration_trials(world, wrong, n_calibration, risk, delta, seed=rng)
-broken = (outcomes["risk"] > risk).groupby("kind").mean()
+# We test this promise on each set's first seed, with a target of two thirds of its error rate.
 
 # %% tags=["hide-input"]
-show(
-    plot_true_risks(outcomes, risk),
-    alt="Two histograms of true risk. The plain thresholds' is centred on the target, and the "
-    "certified ones' lies left of it.",
-    caption=f"The plain threshold breaks the promise for **{broken['plain']:.0%}** of the samples, "
-    f"and the certified one for **{broken['certified']:.1%}**. A refusal counts as a risk of 0.",
-)
-
-# %% [markdown]
-# The same for each set's first seed. The target is 2/3 of its error rate, to one digit. Each row
-# draws its own samples, so it can differ by a few points from the figures above and below.
-
-# %% tags=["hide-input"]
-models = {title: seeds[0] for title, seeds in load_experiments(profile, records=records).items()}
 rows = {}
 for title, model in models.items():
     target = float(f"{model.errors().mean() * 2 / 3:.1g}")
@@ -126,19 +193,18 @@ for title, model in models.items():
     rows[title] |= {"target": target, "refused": found.loc["certified", "coverage"].eq(0).mean()}
 checked = pd.DataFrame(rows).T
 table(checked.map("{:.1%}".format))
-if refused := list(checked.index[checked["refused"] > 0.9]):
-    say(f"""
-        On {listed(refused)} nearly every sample is refused. A promise that is never made is easy to
-        keep, so such a row is no evidence.
-    """)
+unsure, mistaken = method_score(moderator, "HUQ-MD"), moderator.errors()
+lax = calibration_trials(unsure, mistaken, n_calibration, 0.1, delta, toxic=toxic, trials=50)
+let_through = lax.loc["certified", "miss"].mean()
+say(f"""
+    A promise that is nearly always refused is easy to keep, so such a row is no evidence. Note also
+    what a risk does not promise. In {moderator.title}, {toxic.mean():.0%} of the rows are toxic,
+    and a risk of 10% is kept while **{let_through:.0%}** of them get through.
+""")
 claim((checked["broken, certified"] <= delta).all(), "The promise is kept on every set.")
-claim((checked["broken, plain"] > 0.3).all(), "The plain threshold often breaks it.")
+claim(let_through > 0.2, "A low risk lets many toxic comments through.")
 
 # %% [markdown]
-# It fails far less often than it may, because the $K$ bounds mostly fail together, and we paid for
-# them as if they failed apart. That slack also covers a liberty that we took: a threshold is the
-# score of a calibration row, so that one row is no free draw.
-#
 # ## The price
 #
 # Caution costs coverage, and labelled rows buy it back. Even with no error at all, $j$ accepted
@@ -160,58 +226,6 @@ show(
 claim(middle[100] < middle[1000] < middle[10_000], "More calibration rows buy more coverage.")
 
 # %% [markdown]
-# ## How much gets through
-#
-# A moderator first asks something else: how many of the toxic comments are accepted as clean? Call
-# that share the **miss rate**. Where toxic comments are rare, a low risk says little about it.
-#
-# It is certified in the same way, with the $m$ toxic calibration rows in the place of the $j$
-# accepted ones. And it is cheaper. A wider threshold can only miss more, so if any bad threshold
-# passes, the narrowest bad one does. There is one chance to fail, and no division by $K$:
-#
-# $$P\big(\text{Binomial}(m, b) \le k\big) = \delta.$$
-#
-# We stop just short of the miss that would take $b$ over the target.
-
-# %%
-moderator = models.get("Jigsaw sample", record)  # we take its class 1 to be the toxic one
-unsure, mistaken = method_score(moderator, "HUQ-MD"), moderator.errors()
-toxic, miss = moderator.table()["label"].to_numpy() == 1, 0.1
-
-drawn = np.random.default_rng(1).integers(len(unsure), size=n_calibration)
-scores, m = unsure[drawn], toxic[drawn].sum()
-missed = np.r_[np.sort(scores[(toxic & mistaken)[drawn]]), np.inf]
-k = np.arange(len(missed))
-allowed = k[beta.ppf(1 - delta, k + 1, m - k) <= miss]
-threshold = max(scores[scores < missed[allowed[-1]]], default=None) if len(allowed) else None
-
-certificate = certify_threshold(scores, mistaken[drawn], None, delta, miss=miss, toxic=toxic[drawn])
-assert threshold == certificate.threshold
-
-# %% [markdown]
-# To promise both, each gets half of $\delta$. Here are the true figures, as means over many
-# calibrations.
-
-# %% tags=["hide-input"]
-asked = {"risk 10%": (0.1, None), "miss 10%": (None, miss), "miss 10%, risk 2%": (0.02, miss)}
-rows = {}
-for name, (most_risk, most_miss) in asked.items():
-    options = {"risk": most_risk, "delta": delta, "miss": most_miss, "toxic": toxic}
-    found = calibration_trials(unsure, mistaken, n_calibration, **options).loc["certified"]
-    failed = (found["risk"] > (most_risk or 1)) | (found["miss"] > (most_miss or 1))
-    rows[name] = found[["miss", "risk", "coverage"]].assign(broken=failed).mean()
-both = pd.DataFrame(rows).T.rename_axis("promise")
-table(both.map("{:.1%}".format))
-say(f"""
-    In {moderator.title}, {toxic.mean():.0%} of the rows are toxic. The promise on risk is kept
-    while **{both["miss"].iloc[0]:.0%}** of them get through. What limits the promise on misses is
-    the number of *toxic* labels: 30 can certify {best_case_miss(30, delta):.1%} at best, and 300
-    can certify {best_case_miss(300, delta):.1%}.
-""")
-claim(both["miss"].iloc[0] > 2 * miss, "A low risk lets many toxic comments through.")
-claim((both["broken"] <= delta).all(), "The promise on misses is kept, alone and with a risk.")
-
-# %% [markdown]
 # ## A promise for every group
 #
 # Here the two papers meet. A risk is a mean over all accepted rows, and
@@ -222,7 +236,7 @@ claim((both["broken"] <= delta).all(), "The promise on misses is kept, alone and
 #
 # It is still one threshold, so nobody must know a new comment's group. Groups may overlap. And we
 # need not divide $\delta$ among them: a threshold that is bad for some group has to pass that
-# group's own test, which happens with probability $\delta / K$ at most.
+# group's own test, which happens no more often than it may.
 #
 # Our world is now the Wikipedia comments that name an identity, and the groups are its largest.
 
@@ -270,34 +284,33 @@ if probed:
 #
 # A **copy** is made by an export, for example one row for each rater. It is no new draw, and a
 # model that is right about a text is right about its copies. To see the harm, keep the number of
-# calibration rows, but let them be copies of fewer and fewer.
+# calibration rows, but let them be copies of a few.
 
 # %%
 fooled = {}
-for copies in (1, 5, 10, 20):
+for copies in (1, 20):
     different = max(n_calibration // copies, 1)
     found = calibration_trials(world, wrong, different, risk, delta, copies=copies)
     fooled[copies] = np.mean(found.loc["certified", "risk"] > risk)
 
 # %% tags=["hide-input"]
-table(pd.Series(fooled).map("{:.1%}".format).rename_axis("copies").to_frame("promise broken"))
-say(f"The bound's slack absorbs a few copies. Then it fails more than the {delta:.0%} allowed.")
+say(f"With 20 copies of each row, the promise breaks in **{fooled[20]:.0%}** of the samples.")
 claim(fooled[1] <= delta < fooled[20], "Copies break the promise.")
 
 # %% [markdown]
 # A **repeat** is a comment that really was posted again, such as spam. Each repeat is a valid draw,
 # and it will recur among the new rows too. Counting such a text once hides most of its errors. Let
-# one confidently misjudged text make up 15% of the world, and try three ways of counting. The last
+# one confidently misjudged text make up 15% of the world, and try two ways of counting. The second
 # is what `repeats=` does: a threshold must pass with every row counted, and also with each text
 # counted once.
 
 # %%
 spam = np.full(round(len(world) * 0.15 / 0.85), np.argmin(np.where(wrong, world, np.inf)))
 traffic = np.r_[np.arange(len(world)), spam]
-ways = {"every row": [], "each text once": [], "both": []}
+ways = {"each text once": [], "both": []}
 for _ in range(100):
     texts = rng.choice(traffic, n_calibration)
-    counted = {"every row": texts, "each text once": np.unique(texts), "both": texts}
+    counted = {"each text once": np.unique(texts), "both": texts}
     for way, rows in counted.items():
         keys = rows if way == "both" else None
         found = certify_threshold(world[rows], wrong[rows], risk, delta, repeats=keys)
@@ -306,9 +319,9 @@ for _ in range(100):
 
 # %% tags=["hide-input"]
 spammed = pd.DataFrame(ways).mean()
-table(spammed.map("{:.0%}".format).rename_axis("counting").to_frame("promise broken"))
 say(f"""
-    Counting each text once breaks the promise in {spammed["each text once"]:.0%} of the samples.
+    Counting each text once breaks the promise in **{spammed["each text once"]:.0%}** of the
+    samples, and counting both ways in {spammed["both"]:.0%}.
     A file does not say whether its duplicates are copies or repeats, so `huq fit` requires both
     counts to pass. Whichever count is the right one, the promise then holds. Here that means
     refusing a threshold that accepts the spam.
@@ -334,8 +347,7 @@ if twitter := models.get("Twitter"):
     passed = new <= (-np.inf if given.threshold is None else given.threshold)
     delivered = twitter.errors()[passed].sum() / max(passed.sum(), 1)
     say(f"""
-        > {given.explain()}
-
+        We certify a risk of 1% on the validation rows.
         On the disputed tweets that threshold accepts {passed.mean():.0%}, and **{delivered:.1%}**
         of them are wrong: {delivered / 0.01:.0f} times the promise.
     """)
@@ -354,7 +366,9 @@ else:
 # $$\sqrt{\frac{\ln 200}{2} \Big(\frac1n + \frac1m\Big)}.$$
 #
 # `ShiftCheck` reports a gap that is 0.05 wider still, since a large file shows some difference from
-# any sample. `huq triage` and `predict` run this check, and refuse a promise when it finds a shift.
+# any sample. `huq triage` runs this check, and judges each promise by the change that could break
+# it. More comments that look toxic, as in a raid, cast doubt on removing, and fewer cast doubt on
+# publishing. A risk is in doubt either way. The rows in question then go to review.
 
 # %%
 known, new = (method_score(moderator, "SR", split) for split in ("validation", "test"))
@@ -382,15 +396,16 @@ claim(warned == list(files)[1:], "The check finds both shifts, and passes the sa
 # %% [markdown]
 # **Silence proves nothing.** The check cannot see a change in what is *right*: new slang that the
 # model confidently passes, or a new policy, leaves the scores as they were. It cannot see a small
-# part of a file, and says nothing of a few rows. A refusal, in turn, does not show that the promise
+# part of a file, and says nothing of a few rows. A warning, in turn, does not show that the promise
 # is broken, only that its proof is gone. Either way, the remedy is fresh labels, which
-# [spot checks](own_data.ipynb#week-after-week) provide.
+# [spot checks](own_data.ipynb#when-the-comments-change) provide.
 #
 # ## Take-aways
 #
 # - A threshold read off a curve is an estimate. It is wrong on the bad side about half the time.
 # - A certificate costs coverage, or labels. When it cannot be had, the honest answer is a refusal.
-# - Promise what you care about. A low risk limits neither the misses nor any one group's risk.
+# - Publishing and removing each need one exact bound. A low risk limits neither the misses nor any
+#   one group's risk.
 # - It is a promise about independent rows like the calibration rows, and about no others.
 #
 # Next: [your own data](own_data.ipynb).
