@@ -55,6 +55,7 @@ def plot_changes(
         ax.set_yticks(np.arange(len(titles)) * step + (step - 2) / 2, titles)
         ax.set_ylim(len(rows) - 1, -1)
         ax.locator_params(axis="x", nbins=4)
+        ax.tick_params(axis="x", labelsize=9)
         for boundary in range(step - 1, len(rows) - 1, step):
             ax.axhline(boundary, color="#DDDDDD", linewidth=0.8)
         _margin(ax, ["" if c is _NOT_RUN else f"{c.estimate:+z.1%}" for c in rows.values()])
