@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from huq_utils.chapters.identity_rows import SPLIT_TITLES, IdentityRows, identity_rows
 from huq_utils.experiments.experiment import Experiment, load_experiments
-from huq_utils.experiments.identity_rows import SPLIT_TITLES, IdentityRows, identity_rows
 from huq_utils.metrics import Interval, paired_difference
 from huq_utils.metrics.bias import FEW_ROWS, bias_report
 from huq_utils.metrics.resampling import resample

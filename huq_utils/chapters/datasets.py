@@ -13,11 +13,11 @@ from sklearn.neighbors import NearestNeighbors
 from huq_utils.arrays import as_numbers, require_count, require_same_rows
 from huq_utils.chapters.escaping import escaped
 from huq_utils.chapters.figures import panels
+from huq_utils.chapters.published import load_published
 from huq_utils.chapters.row_groups import class_shares, mean_by_class
 from huq_utils.chapters.scatter import name_axes, plot_classes
 from huq_utils.data import DATASETS
 from huq_utils.experiments.experiment import Experiment
-from huq_utils.experiments.published import load_published
 from huq_utils.plots.style import COLOURS, axes_or_new
 
 AGREEMENT_BANDS = ("all agree", "more than 2 in 3", "2 in 3", "fewer")

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from huq_utils.chapters.published import load_published
 from huq_utils.data import DATASETS
 from huq_utils.experiments.profiles import plan_runs
-from huq_utils.experiments.published import load_published
 
 
 def papers_settings(profile: str) -> pd.DataFrame:

@@ -13,8 +13,8 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import expit
 
 from huq_utils.chapters.figures import panels
+from huq_utils.chapters.identity_rows import SPLIT_TITLES, identity_rows
 from huq_utils.experiments.experiment import Experiment
-from huq_utils.experiments.identity_rows import SPLIT_TITLES, identity_rows
 from huq_utils.experiments.result_cache import cached
 from huq_utils.metrics import Interval
 from huq_utils.metrics.bias import bias_report

@@ -8,10 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from huq_utils.chapters.paper_sets import Sets, published_changes
+from huq_utils.chapters.published import published_for
+from huq_utils.chapters.side_by_side import plot_intervals
 from huq_utils.chapters.variants import Hybrid, hybrid_of
-from huq_utils.experiments.experiment import Experiment, compare_sets
+from huq_utils.chapters.verdicts import compare_sets
+from huq_utils.experiments.experiment import Experiment
 from huq_utils.metrics import Interval
-from huq_utils.plots import plot_intervals
 from huq_utils.uncertainty.huq import HUQ
 
 
@@ -46,7 +48,7 @@ def plot_main_result(sets: Sets) -> Axes:
 def distance_from_published(experiment: Experiment) -> pd.Series:
     """By method, our mean AUC-RC less the published one, in published standard deviations."""
     ours = experiment.summary()["mean"]
-    theirs = experiment.published(experiment.family).reindex(ours.index)
+    theirs = published_for(experiment, experiment.family).reindex(ours.index)
     return (ours - theirs["auc_rc"]) / theirs["std"]
 
 

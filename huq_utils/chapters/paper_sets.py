@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.stats import ttest_ind_from_stats
 
 from huq_utils.chapters.notebook import say
+from huq_utils.chapters.published import load_published, published_for
+from huq_utils.chapters.verdicts import Differences
 from huq_utils.experiments.experiment import Experiment, load_experiments
-from huq_utils.experiments.published import load_published
-from huq_utils.metrics import Differences
 from huq_utils.metrics.intervals import keeping_sign
 
 Folder = Path | str | None
@@ -70,8 +70,12 @@ def paired_with_profile(sets: Sets, profile: str, records: Folder = None) -> Pai
 
 def published_changes(sets: Sets, method: str, baseline: str) -> dict[str, float]:
     """The paper's relative change, on the sets where it has the same model and test rows."""
-    found = {title: e.published_change(method, baseline, e.family) for title, e in sets.items()}
-    return {title: change for title, change in found.items() if change is not None}
+    found = {title: published_for(e, e.family)["auc_rc"] for title, e in sets.items()}
+    return {
+        title: float(theirs[method] / theirs[baseline] - 1)
+        for title, theirs in found.items()
+        if len(theirs)
+    }
 
 
 def published_p_value(model: str, dataset: str, method: str, baseline: str) -> float:

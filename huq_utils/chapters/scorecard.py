@@ -12,6 +12,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from huq_utils.chapters import ablations, comparison, limitations
+from huq_utils.chapters.bias_claims import GAINS
+from huq_utils.chapters.bias_study import BiasStudy
 from huq_utils.chapters.like_for_like import distance_from_published
 from huq_utils.chapters.notebook import link
 from huq_utils.chapters.paper_sets import (
@@ -24,16 +26,12 @@ from huq_utils.chapters.paper_sets import (
     published_name,
     published_p_value,
 )
-from huq_utils.chapters.verdicts import all_of, verdict_within
+from huq_utils.chapters.published import load_published, published_for
+from huq_utils.chapters.verdicts import NOT_RUN, Tally, all_of, compare_sets, verdict_within
 from huq_utils.data import DATASETS
-from huq_utils.experiments.bias_study import BiasStudy
-from huq_utils.experiments.claims.bias import GAINS
-from huq_utils.experiments.experiment import compare_sets
-from huq_utils.experiments.published import load_published
-from huq_utils.metrics import Interval, Tally
+from huq_utils.metrics import Interval
 from huq_utils.metrics.flags import OLDER_METRICS, flagged_by
 from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE
-from huq_utils.metrics.verdicts import NOT_RUN
 
 # The paper has eight data sets, and "most" of them is five.
 _N_SETS, _MOST_SETS = 8, 5
@@ -95,7 +93,7 @@ def replication_table(
         for title, change in compare_sets(sets, method, "SR").items():
             if name := published_name(sets[title]):
                 rows[name][f"our {family}"] = f"{change:+.1%}"
-                if family == model and len(sets[title].published(model)):
+                if family == model and len(published_for(sets[title], model)):
                     rows[name]["outcome"] = replication(change, theirs[name])
     found = pd.DataFrame.from_dict(rows, orient="index").fillna("–")
     return found.rename(index=lambda name: DATASETS[name].title)

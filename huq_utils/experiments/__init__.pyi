@@ -1,11 +1,9 @@
 from .experiment import Experiment as Experiment
-from .experiment import compare_sets as compare_sets
 from .experiment import load_experiments as load_experiments
 from .methods import method_score as method_score
 from .methods import tuned_huq as tuned_huq
 from .opinions import word_margins as word_margins
 from .profiles import plan_runs as plan_runs
-from .published import load_published as load_published
 from .record import Record as Record
 from .record import RecordError as RecordError
 from .record import list_runs as list_runs

@@ -20,10 +20,9 @@ from huq_utils.experiments.methods import (
     results_table,
     tuned_huq,
 )
-from huq_utils.experiments.published import published_for
 from huq_utils.experiments.record import Record, RecordError, list_runs, load_records
 from huq_utils.experiments.result_cache import cached
-from huq_utils.metrics import Differences, Interval, RiskCoverage
+from huq_utils.metrics import Interval, RiskCoverage
 from huq_utils.metrics.bootstrap import resampled_losses
 from huq_utils.metrics.intervals import Resampled
 from huq_utils.metrics.selective import auc_rc, risk_coverage
@@ -178,16 +177,6 @@ class Experiment(tuple[Record, ...]):
         rows = [{"alpha": huq.alpha_, "beta": huq.beta_, "gamma": huq.gamma_} for huq in tuned]
         return pd.DataFrame(rows, index=pd.Index(self.seeds, name="seed"))
 
-    def published(self, model: str = "BERT") -> pd.DataFrame:
-        """The paper's ``auc_rc``, ``std`` and ``accuracy`` by method; empty for other test rows."""
-        rows = published_for(self[0])
-        return rows[rows["model"] == model].set_index("method")[["auc_rc", "std", "accuracy"]]
-
-    def published_change(self, method: str, baseline: str, model: str = "BERT") -> float | None:
-        """The paper's counterpart of ``compare(..., relative=True)``; None for other test rows."""
-        theirs = self.published(model)["auc_rc"]
-        return float(theirs[method] / theirs[baseline] - 1) if len(theirs) else None
-
     def interval(self, method: Method) -> Interval:
         """One method's mean AUC-RC, with its 95% interval. To compare two, use ``compare``."""
         return _losses(self._array(method, "test"), self.errors()).interval().within(0)
@@ -303,15 +292,3 @@ def load_experiments(
     names = [name for name in dict.fromkeys([*DATASETS, *sorted(present)]) if name in present]
     experiments = (Experiment([r for r in found if r.run.dataset == name]) for name in names)
     return {experiment.title: experiment for experiment in experiments}
-
-
-def compare_sets(
-    experiments: Mapping[str, Experiment], method: str, baseline: str, **options: Any
-) -> Differences:
-    """``Experiment.compare`` on each, as a share of the baseline, so that sets can be averaged."""
-    return Differences(
-        {
-            title: experiment.compare(method, baseline, relative=True, **options)
-            for title, experiment in experiments.items()
-        }
-    )

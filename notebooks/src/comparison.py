@@ -21,13 +21,15 @@ from scipy.special import logit, softmax
 from huq_utils import auc_rc
 from huq_utils.chapters import comparison as chapter
 from huq_utils.chapters import paper_sets
-from huq_utils.chapters.figures import panels
+from huq_utils.chapters.figures import panels, use_book_style
 from huq_utils.chapters.notebook import claim, listed, say, show, spread, table
 from huq_utils.chapters.paper_sets import BASES, HYBRIDS, published_means, sets_by_model
 from huq_utils.chapters.plan import describe_missing
+from huq_utils.chapters.published import published_for
+from huq_utils.chapters.side_by_side import plot_auc_rc
+from huq_utils.chapters.verdicts import compare_sets
 from huq_utils.data import DATASETS
-from huq_utils.experiments import compare_sets, load_experiments, method_score
-from huq_utils.plots import plot_auc_rc, use_book_style
+from huq_utils.experiments import load_experiments, method_score
 
 use_book_style()
 shipped = not records and profile == "laptop"
@@ -56,7 +58,8 @@ say("" if shipped else paper_sets.OTHER_RECORDS)
 lead, lead_sets = next(iter(models.items()))
 figure, axes = panels(list(lead_sets), height=2.3, sharey=True)
 for ax, e in zip(axes, lead_sets.values(), strict=True):
-    plot_auc_rc(e.results(methods), published=e.published(lead)["auc_rc"], ax=ax).set_xlabel("")
+    plot_auc_rc(e.results(methods), published=published_for(e, lead)["auc_rc"], ax=ax)
+    ax.set_xlabel("")
 figure.supxlabel(f"AUC-RC with {lead} (lower is better)", fontsize=11)
 show(
     figure,

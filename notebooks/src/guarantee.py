@@ -22,6 +22,7 @@ import pandas as pd
 from scipy.stats import beta, binom
 
 from huq_utils import certify_threshold, load_experiment, risk_coverage
+from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.guarantee import (
     calibration_trials,
     plot_bounds,
@@ -30,14 +31,13 @@ from huq_utils.chapters.guarantee import (
     plot_thresholds,
     plot_true_risks,
 )
+from huq_utils.chapters.identity_rows import identity_rows
 from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.experiments import load_experiments, method_score
-from huq_utils.experiments.identity_rows import identity_rows
 from huq_utils.metrics import ShiftCheck
 from huq_utils.metrics.bias import identity_name
 from huq_utils.metrics.bounds import grid_size
 from huq_utils.metrics.certify import best_case_miss
-from huq_utils.plots import use_book_style
 
 use_book_style()
 rng = np.random.default_rng(0)

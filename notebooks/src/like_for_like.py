@@ -18,12 +18,13 @@ import pandas as pd
 from huq_utils import auc_rc
 from huq_utils.chapters import headline, paper_sets
 from huq_utils.chapters import like_for_like as chapter
-from huq_utils.chapters.figures import panels
+from huq_utils.chapters.figures import panels, use_book_style
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.plan import describe_missing
+from huq_utils.chapters.published import published_for
+from huq_utils.chapters.side_by_side import plot_auc_rc
 from huq_utils.chapters.variants import Hybrid
-from huq_utils.experiments import compare_sets
-from huq_utils.plots import plot_auc_rc, use_book_style
+from huq_utils.chapters.verdicts import compare_sets
 
 use_book_style()
 shipped = not records and profile == "paper-bert"
@@ -152,10 +153,11 @@ else:
 methods = ["SR", "MD", "HUQ-MD"]
 figure, axes = panels(list(sets), height=1.7, sharey=True)
 for ax, e in zip(axes, sets.values(), strict=True):
-    mean, std = e.published(model).reindex(methods)[["auc_rc", "std"]].to_numpy().T
+    mean, std = published_for(e, model).reindex(methods)[["auc_rc", "std"]].to_numpy().T
     ax.use_sticky_edges = False
     ax.barh(range(3), 2 * std, left=mean - std, color="#E4E4E4", zorder=0)
-    plot_auc_rc(e.results(methods), published=e.published(model)["auc_rc"], ax=ax).set_xlabel("")
+    plot_auc_rc(e.results(methods), published=published_for(e, model)["auc_rc"], ax=ax)
+    ax.set_xlabel("")
 figure.supxlabel(f"AUC-RC with {model} (lower is better)", fontsize=11)
 show(
     figure,
@@ -169,7 +171,7 @@ show(
 distances = pd.DataFrame({title: chapter.distance_from_published(e) for title, e in sets.items()}).T
 accuracy = {
     "accuracy (%)": [100 * (1 - e.errors().mean()) for e in sets.values()],
-    "published": [100 * e.published(model)["accuracy"].max() for e in sets.values()],
+    "published": [100 * published_for(e, model)["accuracy"].max() for e in sets.values()],
 }
 table(pd.DataFrame(accuracy, index=list(sets)).join(distances[methods]).rename_axis(model))
 say("The last columns give our mean AUC-RC minus the paper's, in published standard deviations.")

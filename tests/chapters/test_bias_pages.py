@@ -7,12 +7,12 @@ import pytest
 from matplotlib.figure import Figure
 
 from huq_utils import load_experiment
-from huq_utils.chapters import bias_models, bias_review
+from huq_utils.chapters import bias_models, bias_review, bias_study
+from huq_utils.chapters.bias_claims import judge_bias
 from huq_utils.chapters.bias_metrics import plot_densities
 from huq_utils.chapters.bias_review import ANY_GROUP, NO_GROUP, ReviewCase
-from huq_utils.experiments import Experiment, bias_study
-from huq_utils.experiments.bias_study import BiasStudy
-from huq_utils.experiments.claims.bias import judge_bias
+from huq_utils.chapters.bias_study import BiasStudy
+from huq_utils.experiments import Experiment
 from huq_utils.experiments.record import write_record
 from huq_utils.metrics import Interval
 

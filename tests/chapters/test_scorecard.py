@@ -11,8 +11,8 @@ from book.project import ROOT, load_pages
 from huq_utils import load_experiment
 from huq_utils.chapters import scorecard
 from huq_utils.chapters.bias_models import bias_claims
+from huq_utils.chapters.bias_study import load_bias_study
 from huq_utils.experiments import Experiment
-from huq_utils.experiments.bias_study import load_bias_study
 from huq_utils.experiments.record import SHIPPED_RECORDS
 from huq_utils.metrics import Interval
 

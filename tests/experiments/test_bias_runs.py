@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from huq_utils import load_records, load_results
+from huq_utils.chapters.identity_rows import identity_rows
 from huq_utils.experiments import (
     RecordError,
     execute,
@@ -11,7 +12,6 @@ from huq_utils.experiments import (
     plan_runs,
     read_record,
 )
-from huq_utils.experiments.identity_rows import identity_rows
 from huq_utils.experiments.runner.term_weights import term_weights
 from huq_utils.experiments.runner.tuning import tune
 

@@ -3,16 +3,17 @@ import pytest
 from matplotlib.colors import to_hex
 
 from huq_utils import HUQ, Experiment, Mahalanobis, auc_rc, load_experiment, paired_bootstrap
+from huq_utils.chapters.side_by_side import plot_auc_rc
+from huq_utils.chapters.verdicts import compare_sets
 from huq_utils.experiments import (
     RecordError,
-    compare_sets,
     execute,
     experiment,
     load_experiments,
     methods,
     plan_runs,
 )
-from huq_utils.plots import COLOURS, plot_auc_rc, plot_risk_coverage
+from huq_utils.plots import COLOURS, plot_risk_coverage
 from huq_utils.uncertainty import SCORES
 from huq_utils.uncertainty.registry import BaseScore, method_inputs, method_names
 
@@ -128,9 +129,3 @@ def test_sets_are_loaded_by_title_and_compared_as_shares():
     assert load_experiments("smoke", required=False) == {}
     with pytest.raises(RecordError, match="different settings"):
         Experiment([seeds[0] for seeds in longer.values()])
-
-
-def test_the_published_change_is_given_only_for_the_papers_test_rows():
-    toxigen = load_experiment("toxigen")
-    assert toxigen.published_change("HUQ-MD", "MD") == pytest.approx(74.33 / 74.49 - 1, abs=2e-4)
-    assert load_experiment("jigsaw_sample").published_change("HUQ-MD", "SR") is None

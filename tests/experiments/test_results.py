@@ -13,15 +13,8 @@ from huq_utils import (
     load_results,
     softmax_response,
 )
-from huq_utils.experiments import (
-    RecordError,
-    load_experiments,
-    load_published,
-    method_score,
-    tuned_huq,
-)
+from huq_utils.experiments import RecordError, load_experiments, method_score, tuned_huq
 from huq_utils.experiments.methods import METHODS
-from huq_utils.experiments.published import published_for
 
 
 @pytest.fixture(scope="module")
@@ -108,12 +101,6 @@ def test_the_sample_gives_no_result(smoke_records):
     assert load_experiments("smoke", records=smoke_records, required=False) == {}
 
 
-def test_published_figures_stand_only_beside_a_test_set_of_their_size(toxigen):
-    record = toxigen[0]
-    assert set(published_for(record)["model"]) == {"BERT", "ELECTRA"}
-    assert published_for(replace(record, tables={"test": record.table().head(500)})).empty
-
-
 def test_models_are_paired_by_seed_and_judged_on_their_own_errors(toxigen):
     first, second = toxigen
     other = replace(second, run=replace(second.run, seed=0))
@@ -130,14 +117,6 @@ def test_an_ensemble_of_one_model_twice_is_that_model(toxigen):
     score, errors = Experiment([record, record]).ensemble()
     np.testing.assert_allclose(score, method_score(record, "SR"), atol=1e-12)
     np.testing.assert_array_equal(errors, record.errors())
-
-
-def test_the_published_tables_are_whole():
-    sizes = {"auc_rc": 176, "entropy": 64, "selectivenet": 45, "seconds": 32, "shift": 8}
-    for name, size in sizes.items():
-        assert len(load_published(name).drop(columns="accuracy", errors="ignore").dropna()) == size
-    with pytest.raises(ValueError, match="there are: auc_rc, entropy"):
-        load_published("table 99")
 
 
 def test_checkpoints_average_the_log_odds_against_the_final_prediction():

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from huq_utils import bias_report, load_experiment
-from huq_utils.experiments import Experiment, RecordError, bias_study
-from huq_utils.experiments.bias_study import OWN_ROWS, TEST_SETS, BiasStudy, load_bias_study
-from huq_utils.experiments.claims.bias import _aucs_see_more, judge_bias
+from huq_utils.chapters import bias_study
+from huq_utils.chapters.bias_claims import _aucs_see_more, judge_bias
+from huq_utils.chapters.bias_study import OWN_ROWS, TEST_SETS, BiasStudy, load_bias_study
+from huq_utils.experiments import Experiment, RecordError
 
 
 @pytest.fixture(autouse=True)

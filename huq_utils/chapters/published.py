@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from huq_utils.experiments.record import Record
+from huq_utils.experiments.experiment import Experiment
 
 
 def load_published(table: str = "auc_rc") -> pd.DataFrame:
@@ -37,11 +37,12 @@ def _read(table: str) -> pd.DataFrame:
     return pd.read_csv(files[table])
 
 
-def published_for(record: Record) -> pd.DataFrame:
-    """The published rows for a record's data set; empty unless the test sets are comparable.
+def published_for(experiment: Experiment, model: str = "BERT") -> pd.DataFrame:
+    """The paper's ``auc_rc``, ``std`` and ``accuracy`` by method; empty for other test rows.
 
-    AUC-RC grows with the number of rows, so the two sizes must agree to within 1%.
+    AUC-RC grows with the number of rows, so the two test sets' sizes must agree to within 1%.
     """
     rows = load_published()
-    same_size = (rows["n"] / len(record.table("test")) - 1).abs() < 0.01
-    return rows[(rows["dataset"] == record.run.dataset) & same_size]
+    same_size = (rows["n"] / len(experiment[0].table("test")) - 1).abs() < 0.01
+    rows = rows[(rows["dataset"] == experiment.dataset) & (rows["model"] == model) & same_size]
+    return rows.set_index("method")[["auc_rc", "std", "accuracy"]]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from huq_utils.chapters.identity_rows import SPLIT_TITLES, IdentityRows, identity_rows
 from huq_utils.experiments.experiment import Experiment
-from huq_utils.experiments.identity_rows import SPLIT_TITLES, IdentityRows, identity_rows
 from huq_utils.experiments.record import load_records
 from huq_utils.experiments.result_cache import cached
 from huq_utils.metrics import BiasReport, Interval, paired_difference

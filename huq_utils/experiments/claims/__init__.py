@@ -1,1 +1,0 @@
-"""Published claims, and the statistics that decide them."""
