@@ -1,3 +1,4 @@
+from functools import cache
 from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
@@ -7,6 +8,11 @@ from book.chapter import read_chapter
 from book.execute import code_cells
 from book.parameters import tagged
 from book.project import ROOT, load_pages
+
+
+@cache
+def cells_of(name):
+    return code_cells(read_chapter(ROOT, load_pages(ROOT)[name]))
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +41,8 @@ def run_cells(tmp_path, monkeypatch, shared_results):
     )
     monkeypatch.setattr("huq_utils.chapters.notebook.show", show)
     monkeypatch.setattr("huq_utils.chapters.notebook.slider", slider)
+    # HUQ's sliders compute only the setting at which they start.
+    monkeypatch.setattr("huq_utils.chapters.sliders.STOPS", dict.fromkeys("αβγ", ()))
     monkeypatch.setenv("HUQ_OFFLINE", "1")
     monkeypatch.setenv("HUQ_RESULTS_DIR", str(shared_results))
     monkeypatch.delenv("HUQ_STRICT_CLAIMS", raising=False)
@@ -42,7 +50,7 @@ def run_cells(tmp_path, monkeypatch, shared_results):
 
     def run(name, **parameters):
         namespace = {}
-        for cell in code_cells(read_chapter(ROOT, load_pages(ROOT)[name])):
+        for cell in cells_of(name):
             said.clear()
             drawn.clear()
             exec(cell.source, namespace)

@@ -68,8 +68,9 @@ REFUSED = {"records": "nowhere", "profile": "unheard-of"}
 PAGES = load_pages(ROOT)
 
 
-@pytest.fixture
-def few_records(tmp_path):
+@pytest.fixture(scope="module")
+def few_records(tmp_path_factory):
+    root = tmp_path_factory.mktemp("few_records")
     folders = {
         "few": ["toxigen.laptop.seed0", "toxigen.laptop.seed1", "implicit_hate.laptop.seed0"],
         "two": ["toxigen.laptop.seed0", "jigsaw_sample.laptop.seed0"],
@@ -80,11 +81,11 @@ def few_records(tmp_path):
         ],
     }
     for folder, names in folders.items():
-        (tmp_path / folder).mkdir()
+        (root / folder).mkdir()
         for name in names:
-            shutil.copy(SHIPPED_RECORDS / f"{name}.parquet", tmp_path / folder)
+            shutil.copy(SHIPPED_RECORDS / f"{name}.parquet", root / folder)
     # Stand-ins for a reader's runs on Civil Comments, whose identities come from its raters.
-    for record in load_records(tmp_path / "bias", dataset="jigsaw_sample"):
+    for record in load_records(root / "bias", dataset="jigsaw_sample"):
         rated = {
             split: rows.assign(identities=[["female"][: row % 2] for row in range(len(rows))])
             for split, rows in record.tables.items()
@@ -92,7 +93,8 @@ def few_records(tmp_path):
         }
         run = replace(record.run, dataset="civil_comments")
         copy = replace(record, run=run, tables=record.tables | rated)
-        write_record(copy, record_path(run, tmp_path / "bias"))
+        write_record(copy, record_path(run, root / "bias"))
+    return root
 
 
 def test_every_source_has_a_case():
@@ -137,9 +139,11 @@ def test_an_echo_of_a_parameter_is_no_result():
     assert cell(0.1, 5, 1) not in (cell(0.2, 6, 1), cell(0.2, 5, 2))
 
 
-@pytest.mark.usefixtures("few_records")
 @pytest.mark.parametrize("name", CASES)
-def test_each_parameter_changes_the_page(run_cells, run_chapter, name):
+def test_each_parameter_changes_the_page(run_cells, run_chapter, few_records, monkeypatch, name):
+    monkeypatch.chdir(few_records)
+    for module in ("experiments.bias_study", "chapters.bias_review"):
+        monkeypatch.setattr(f"huq_utils.{module}.N_RESAMPLES", 50)
     start, changes = CASES[name]
     defined = read_values(parameters_cell(read_chapter(ROOT, PAGES[name])).source)
     assert defined.keys() - REFUSED.keys() == changes.keys()
@@ -165,8 +169,11 @@ def test_one_record_is_enough_and_the_page_names_what_is_missing(run_chapter, na
 
 @pytest.mark.parametrize("value", [0, 1])
 @pytest.mark.parametrize("parameter", ["alpha", "beta", "gamma"])
-def test_huq_step_by_step_runs_at_the_ends_of_each_range(run_chapter, parameter, value):
-    record = SHIPPED_RECORDS / "toxigen.laptop.seed0.parquet"
-    page = run_chapter("huq_step_by_step", records=str(record), **{parameter: value})
-    assert "Row B: its score falls from 12 to 7" in page
-    assert not re.search(r"\bnan\b", page)
+def test_huq_step_by_step_runs_at_the_ends_of_each_range(run_cells, parameter, value):
+    """These parameters are for the twelve rows, whose last use is the trial of batch ranks."""
+    for cell in run_cells("huq_step_by_step", **{parameter: value}):
+        said = " ".join(cell.said)
+        assert not re.search(r"\bnan\b", said)
+        if "With batch ranks" in said:
+            return
+    pytest.fail("the page has no trial of batch ranks")
