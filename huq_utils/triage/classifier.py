@@ -163,8 +163,8 @@ class SelectiveClassifier(Options):
         fitted, toxic = self.fitted_, self._toxic_classes(positive)
         only = None if predicted_class is None else class_number(fitted.classes, predicted_class)
         asked = risk, miss, false_alarm, review, delta, only, each_group, toxic, empirical
-        if asked in fitted.rules:
-            return fitted.rules[asked]
+        if asked in fitted.memo:
+            return fitted.memo[asked]
         if risk is None and miss is None and false_alarm is None:
             if only is not None or each_group:
                 raise ValueError(
@@ -173,7 +173,7 @@ class SelectiveClassifier(Options):
             review = DEFAULT_REVIEW if review is None else review
             rule = budget_rule(fitted.calibration, review, toxic)
             warn_if_tied(rule, fitted.calibration, review)
-            return fitted.rules.setdefault(asked, rule)
+            return fitted.memo.setdefault(asked, rule)
         if review is not None:
             raise ValueError("give either promises or a `review=` budget, and not both")
         if (miss, false_alarm) != (None, None) and not toxic:
@@ -185,7 +185,7 @@ class SelectiveClassifier(Options):
         rule = promised_rule(
             fitted.calibration, kind, promises, toxic, only, groups if each_group else None
         )
-        return fitted.rules.setdefault(asked, rule)
+        return fitted.memo.setdefault(asked, rule)
 
     def predict(
         self,

@@ -5,6 +5,7 @@ import math
 import warnings
 import zlib
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import asdict, dataclass
 from itertools import compress
 from typing import Any
@@ -27,11 +28,13 @@ Assessed = dict[str, np.ndarray]
 
 
 def shift_check(fitted: Fitted, toxic: Sequence[int]) -> ShiftCheck:
-    rows = fitted.calibration
-    rows = rows[rows["compared"] | ~rows["compared"].any()]
-    p = rows.filter(regex="^p_").to_numpy()
-    compared = _compared(fitted, toxic, rows["uncertainty"].to_numpy(), p)
-    return ShiftCheck(compared, distinct=rows["distinct"])
+    if (key := ("shift", *toxic)) not in fitted.memo:
+        rows = fitted.calibration
+        rows = rows[rows["compared"] | ~rows["compared"].any()]
+        p = rows.filter(regex="^p_").to_numpy()
+        compared = _compared(fitted, toxic, rows["uncertainty"].to_numpy(), p)
+        fitted.memo[key] = ShiftCheck(compared, distinct=rows["distinct"])
+    return copy(fitted.memo[key])
 
 
 @dataclass

@@ -24,7 +24,7 @@ class Fitted:
 
     ``basis`` says what the calibration rows can support: a ``certified`` promise, a
     ``cross-validated`` one, or only ``empirical`` thresholds. ``learnt`` has the fingerprints of
-    the texts that were trained on, and ``rules`` keeps the rules that have been worked out.
+    the texts that were trained on, and ``memo`` keeps what has been worked out from the rest.
     """
 
     source: Source
@@ -40,7 +40,7 @@ class Fitted:
     learnt: np.ndarray
     groups: pd.DataFrame
     calibration: pd.DataFrame
-    rules: dict[Any, Any] = field(default_factory=dict, init=False)
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def cutoff(self) -> tuple[str, float] | None:
         """For a tuned cut-off, which rows are predicted toxic, as in ``("a score above", 0.3)``."""

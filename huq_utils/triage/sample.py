@@ -106,19 +106,18 @@ class Sample:
         ``learnt`` has the keys of an earlier fit's texts.
         """
         rng, keys, extra = np.random.RandomState(seed), self.part("key"), self.part("train_only")
-        numbers, drawn = self.labels.numbers, np.full(len(keys), _FIT)
-        for number in np.unique(numbers):
-            rows = rng.permutation(np.flatnonzero((numbers == number) & ~extra))
-            places = (np.arange(len(rows)) + 0.5) / len(rows)
-            drawn[rows] = np.searchsorted(np.cumsum(shares or (0, 0, 1)), places)
-        # A text belongs to the part that drew one of its rows, picked at random.
+        # A text belongs to the part that draws one of its rows, picked at random.
         order = np.lexsort((rng.random(len(keys)), extra))
         _, firsts, kinds, copies = np.unique(keys[order], True, True, True)
-        kinds = kinds[order.argsort()]
+        kinds, numbers = kinds[order.argsort()], self.labels.numbers
         first, fresh = order[firsts][kinds], ~np.isin(keys, learnt)
         learning = fresh & (numbers != NO_LABEL) & (extra == extra[first])
         # A text that recurs is part of the traffic, even if it was once a training text.
-        uniform = ~extra & (fresh | (copies[kinds] > 1))
+        uniform, drawn = ~extra & (fresh | (copies[kinds] > 1)), np.full(len(keys), _FIT)
+        for number in np.unique(numbers):
+            rows = rng.permutation(np.flatnonzero((numbers == number) & uniform))
+            places = (np.arange(len(rows)) + 0.5) / len(rows)
+            drawn[rows] = np.searchsorted(np.cumsum(shares or (0, 0, 1)), places)
         uniform[uniform] = thin(self.part("weight")[uniform], np.random.default_rng(seed))
         parts = {"fit": learning, "tune": learning & ~extra, "calibrate": uniform}
         if shares is not None:

@@ -53,8 +53,7 @@ def read(folder: Path) -> Contents:
         if not broken:
             break
         if facts == _read_manifest(folder):  # or else another save came between
-            cause = "was changed or cut short" if files[broken[0]] else "is missing"
-            raise _damaged(folder, f"{broken[0]} {cause}")
+            raise _damaged(folder, f"{broken[0]} was changed, cut short or removed")
     tables: dict[str, dict[str, np.ndarray]] = {}
     for key, values in load(files.pop(ARRAYS)).items():
         table, name = key.split("/")

@@ -46,7 +46,8 @@ def page(request, folder):
 
 
 def test_the_first_screen_has_the_answer_and_a_command_that_works(page, folder, monkeypatch):
-    expect(page.locator("h1 + p")).to_contain_text(re.compile("is wrong on .* 95% confidence"))
+    expect(page.locator("h1 + table")).to_contain_text(re.compile(r"Published\s*\d+"))
+    expect(page.locator("h1 + table + p")).to_contain_text("95% confidence")
     expect(page.locator("pre")).to_be_in_viewport()
     monkeypatch.chdir(folder)
     (folder / "decisions.csv").unlink(missing_ok=True)
@@ -60,14 +61,10 @@ def test_no_column_is_cut_off_and_a_name_stays_text(page):
     expect(page.get_by_text(f"“{MARKUP}” is in the way").first).to_be_visible()
 
 
-def test_every_setting_shows_the_toxic_content_let_through(page):
-    settings = page.locator("table:has(th code) tr:first-child").all_inner_texts()
-    assert [header.split()[0] for header in settings] == [
-        *["risk"] * 2,
-        *["miss"] * 2,
-        "review",
-    ]
-    assert all("Toxic let through" in header for header in settings)
+def test_every_setting_that_publishes_shows_the_toxic_content_let_through(page):
+    headers = page.locator("table:has(th code) tr:first-child").all_inner_texts()
+    shown = {header.split()[0]: "Toxic rows published" in header for header in headers}
+    assert shown == {"--miss": True, "--false-alarm": False, "--risk": True, "--review": True}
 
 
 def test_every_abbreviation_is_defined(page):

@@ -46,7 +46,9 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_without_and_then_with_each_extra(route, folder, outside, wheel, git_url, results):
+def test_without_and_then_with_each_extra(
+    route, folder, outside, wheel, git_url, results, encoder_folder
+):
     # After "name @", the pip that comes with Python 3.11 takes no git URL without a host.
     source = wheel.as_uri() if route == "wheel" else git_url.replace("///", "//localhost/")
     python, huq = folder / "env/bin/python", folder / "env/bin/huq"
@@ -102,3 +104,9 @@ def test_without_and_then_with_each_extra(route, folder, outside, wheel, git_url
     decisions = pd.read_csv(folder / "decisions.csv")
     assert set(decisions["decision"]) == {"accept", "review"}
     assert (decisions["prediction"] == pinned["prediction"]).mean() > 0.99
+
+    # The default for texts. Its encoder is a folder here, so that the check needs no download.
+    texts = ["--text", "text", "--label", "label", "--encoder", encoder_folder]
+    outside(folder, huq, "fit", "labelled.csv", *texts, "--out", "frozen")
+    assert json.loads((folder / "frozen" / "classifier.json").read_text())["kind"] == "frozen"
+    outside(folder, huq, "triage", "frozen", *TRIAGE, "--force")

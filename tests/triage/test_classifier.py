@@ -311,7 +311,7 @@ def test_unreadable_texts_are_flagged_and_neither_calibrate_nor_pass_a_certifica
     found = classifier.predict(held["comment"], rule)
     assert (found["flag"] == "unreadable").tolist() == (held.index % 4 == 0).tolist()
     assert (found["decision"] == "review").tolist() == (held.index % 4 == 0).tolist()
-    assert f"accepted ({(found['decision'] == 'accept').mean():.1%})" in rule.description
+    assert f"{(found['decision'] == 'review').mean():.1%} reviewed" in rule.description
 
 
 @pytest.mark.parametrize("method", ["HUQ-MD", "HUQ-RDE", "Entropy"])

@@ -16,9 +16,13 @@ def forum(n_rows, seed, *, slang):
     rng = np.random.default_rng(seed)
     cues = rng.choice(["lovely", "rotten", "perhaps"], n_rows, p=[0.7, 0.15, 0.15])
     words = rng.integers(30, size=(n_rows, 4))
-    toxic = rng.random(n_rows) < pd.Series(cues).map({"lovely": 0.003, "rotten": 0.99, "perhaps": 0.3})
+    toxic = rng.random(n_rows) < pd.Series(cues).map(
+        {"lovely": 0.003, "rotten": 0.99, "perhaps": 0.3}
+    )
     toxic |= slang & (words == 29).any(axis=1)
-    texts = [" ".join([cue, *map("word{}".format, row)]) for cue, row in zip(cues, words, strict=True)]
+    texts = [
+        " ".join([cue, *map("word{}".format, row)]) for cue, row in zip(cues, words, strict=True)
+    ]
     return pd.DataFrame({"comment": texts, "toxic": toxic.astype(int)})
 
 

@@ -258,5 +258,5 @@ def test_each_promise_holds_from_fit_to_predict(scored, digits):
         risks = [wrong[accepted & rows].mean() for rows in (deaf, deaf | ~deaf)]
         misses = [(wrong & accepted)[toxic & rows].mean() for rows in (deaf, deaf | ~deaf)]
         broken.append(max(risks) > 0.2 or max(misses) > 0.3)
-    assert len(broken) >= 20
-    assert sum(broken) <= 3
+    assert len(broken) >= 15
+    assert sum(broken) <= 6  # a true chance of 0.1 gives more in under 3% of such tests

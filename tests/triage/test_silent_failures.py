@@ -60,7 +60,7 @@ def test_spot_checks_alone_give_no_miss_rate(huq, scored):
 
 
 def test_small_batches_get_their_share_of_spot_checks(scored):
-    classifier, scores = fit(scored(1000)), scored(600, seed=1)["p"].to_numpy().reshape(-1, 6)
+    classifier, scores = fit(scored(1000)), scored(1200, seed=1)["p"].to_numpy().reshape(-1, 6)
     calls = [classifier.predict(scores=row, review=0, spot_check=0.3, seed=0) for row in scores]
     by_position = np.mean([call["weight"].notna() for call in calls], axis=0)
     assert by_position == pytest.approx([0.3] * 6, abs=0.15)
@@ -120,7 +120,7 @@ def test_scores_in_single_precision_are_the_same_scores(scored):
 
 def test_a_lone_probability_is_not_read_as_a_percentage(scored):
     classifier = fit(scored(3000).assign(p=lambda rows: 100 * rows["p"]))
-    with pytest.raises(ValueError, match="--scale"):
+    with pytest.raises(ValueError, match="`scale=`"):
         classifier.predict(scores=[0.99], miss=0.2)
     assert len(classifier.predict(scores=[0.99], miss=0.2, scale="percent")) == 1
 

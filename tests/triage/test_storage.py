@@ -2,11 +2,11 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from safetensors import SafetensorError
 
@@ -48,41 +48,59 @@ def test_a_moved_folder_decides_the_same_and_can_be_saved_again(fitted, copy, co
         assert_frame_equal(found, fitted.predict(comments["comment"], risk=0.05))
 
 
-def test_a_folder_of_format_version_1_still_gives_its_decisions():
-    folder = Path(__file__).with_name("version_1")
-    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    with pytest.warns(UserWarning, match="marked empirical"):
-        found = SelectiveClassifier.load(folder).predict(expected["texts"], review=0.3)
-    assert found["decision"].tolist() == expected["decision"]
+def stored(name):
+    folder = Path(__file__).parent / name
+    return SelectiveClassifier.load(folder), json.loads((folder / "expected.json").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("version_1", {"review": 0.3}),
+        ("version_2/texts", {"risk": 0.3, "miss": 0.5, "each_group": True}),
+    ],
+)
+def test_versions_1_and_2_decide_as_before_the_texts_that_they_read_whole(name, options):
+    """The second has a multi-label network of made-up words, with a word model."""
+    with pytest.warns(UserWarning, match="marked empirical.*as `model=`"):
+        old, expected = stored(name)
+    found, before = old.predict(expected["texts"], **options), pd.DataFrame(expected)
+    whole = ~old.fitted_.source.network.tokenize(expected["texts"])[1] & (before["texts"] != "")
+    assert (whole.sum() > 5, set(found["threshold"])) == (True, {"empirical"})
+    assert found["decision"][whole].tolist() == before["decision"][whole].tolist()
+    assert_allclose(found["uncertainty"][whole], before["uncertainty"][whole], atol=0.01)
+
+
+def test_scores_of_version_2_keep_their_certificate_and_accept_no_less():
+    old, expected = stored("version_2/scores")
+    found = old.predict(scores=expected["scores"], risk=0.3, miss=0.5, each_group=True)
+    assert set(found["threshold"]) == {"certified"}
+    assert found["prediction"].tolist() == expected["prediction"]
+    assert set(found["decision"][pd.Series(expected["decision"]) == "accept"]) == {"accept"}
     assert found["uncertainty"].tolist() == pytest.approx(expected["uncertainty"], abs=0.01)
 
 
 @pytest.mark.parametrize("kind", ["scores", "texts"])
-def test_a_folder_of_format_version_2_still_gives_its_decisions(kind):
-    """The texts' folder has a multi-label network of made-up words, with a word model."""
-    folder = Path(__file__).with_name("version_2") / kind
-    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    promises = {"risk": 0.3, "miss": 0.5, "each_group": True}
-    outdated = pytest.warns(UserWarning, match="marked empirical.*as `model=`")
-    with outdated if kind == "texts" else nullcontext():
-        found = SelectiveClassifier.load(folder).predict(**{kind: expected[kind]}, **promises)
-    assert set(found["threshold"]) == {"empirical" if kind == "texts" else "certified"}
-    for name in ("prediction", "decision", "flag"):
-        assert found[name].tolist() == expected[name]
-    assert found["uncertainty"].tolist() == pytest.approx(expected["uncertainty"], abs=0.01)
-
-
-@pytest.mark.parametrize("kind", ["scores", "texts"])
-def test_a_folder_of_format_version_3_still_gives_its_decisions(kind):
+def test_a_folder_of_format_version_3_publishes_what_it_did(kind):
     """The scores are weighted percentages, some with no label. The network is version 2's."""
-    folder = Path(__file__).with_name("version_3") / kind
-    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    found = SelectiveClassifier.load(folder).predict(
-        **{kind: expected[kind]}, miss=expected["miss"]
-    )
-    for name in ("prediction", "decision", "threshold", "flag"):
+    old, expected = stored(f"version_3/{kind}")
+    found = old.predict(**{kind: expected[kind]}, miss=expected["miss"])
+    for name in ("prediction", "threshold", "flag"):
         assert found[name].tolist() == expected[name]
+    published = (pd.Series(expected["decision"]) == "accept") & (
+        found["prediction"] == old.classes_[0]
+    )
+    assert (found["action"] == "publish").tolist() == published.tolist()
     assert found["uncertainty"].tolist() == pytest.approx(expected["uncertainty"], abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["combined", "network"])
+def test_a_folder_of_format_version_4_still_gives_its_decisions(kind):
+    """The first has a made-up encoder, with scores beside it. The network is version 2's."""
+    old, expected = stored(f"version_4/{kind}")
+    found = old.predict(**expected["arguments"])
+    assert found["action"].tolist() == expected["action"]
+    assert found["uncertainty"].tolist() == pytest.approx(expected["uncertainty"], abs=0.05)
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -55,7 +55,7 @@ def fit_file(
         def where(row: int) -> str:
             return parts[owners[row]].where(row - int(np.searchsorted(owners, owners[row])))
 
-        if text and scores and not classifier.combine:
+        if text and scores and not (classifier.combine or classifier.model):
             announce("The texts only show repeats. To learn from them as well, add --combine.")
         stored = rows.decisions.meanings if rows.decisions else Meanings()
         meanings = said.before(stored)

@@ -93,7 +93,10 @@ class Decisions:
     def of(cls, cells: pd.DataFrame, columns: Sequence[str]) -> Self | None:
         """From the cells of ``added_columns``; None if they are not those of a triage."""
         codes, words = pd.factorize(cells["decision"])
-        if not (keys := pd.Index(map(label_key, words))).isin(["accept", "review"]).all():
+        ours = (keys := pd.Index(map(label_key, words))).isin(["accept", "review"])
+        if not ours.all():
+            if ours.any() and "prediction" in cells:  # its weights must not be lost in silence
+                raise ValueError(f"a decision is {words[~ours][0]!r}, expected accept or review")
             return None
         predictions = cells.get("prediction", pd.Series("", cells.index))
         # The classes' probabilities stand together, just after the prediction.
