@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from huq_utils.chapters.pooling import mean_interval
 from huq_utils.experiments.experiment import Experiment
-from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE, Interval, mean_interval
+from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE, Interval
 
 NOT_RUN = "not run"
 
