@@ -105,9 +105,18 @@ class Certificate:
 
     def observed(self) -> str:
         """What a granted certificate's threshold did on the calibration rows, in one sentence."""
-        counts = self.n_rows, self.n_accepted, self.n_wrong, self.n_toxic or 0, self.n_missed
-        harmless = self.n_harmless if self.false_alarm else None
-        return describe_observed(*counts, harmless or 0, self.n_removed)
+        accepted, wrong, missed, lost = self.n_accepted, self.n_wrong, self.n_missed, self.n_removed
+        said = (
+            f"Observed in calibration, and not promised: {accepted:,} of {self.n_rows:,} rows were "
+            f"accepted ({accepted / self.n_rows:.1%})"
+        )
+        if accepted:
+            said += f", with errors on {wrong:,} of them ({wrong / accepted:.1%})"
+        if toxic := self.n_toxic:
+            said += f"; {missed:,} of {toxic:,} toxic rows got through ({missed / toxic:.1%})"
+        if self.false_alarm and (harmless := self.n_harmless):
+            said += f"; {lost:,} of {harmless:,} harmless rows were removed ({lost / harmless:.1%})"
+        return f"{said}."
 
     def _refusal(self) -> str:
         asked = self.targets
@@ -170,23 +179,6 @@ class Certificate:
             "Whether more labelled rows would help is open: the most certain rows are wrong "
             "about that often or more, but are too few to be sure."
         )
-
-
-def describe_observed(
-    rows: int, accepted: int, wrong: int, toxic: int, missed: int, harmless: int = 0, lost: int = 0
-) -> str:
-    """Counts from the calibration rows, worded so that none is taken for a promise."""
-    said = (
-        f"Observed in calibration, and not promised: {accepted:,} of {rows:,} rows were accepted "
-        f"({accepted / rows:.1%})"
-    )
-    if accepted:
-        said += f", with errors on {wrong:,} of them ({wrong / accepted:.1%})"
-    if toxic:
-        said += f"; {missed:,} of {toxic:,} toxic rows got through ({missed / toxic:.1%})"
-    if harmless:
-        said += f"; {lost:,} of {harmless:,} harmless rows were removed ({lost / harmless:.1%})"
-    return f"{said}."
 
 
 def rounded_up_share(share: float) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import require_same_order, require_same_rows, require_share
+from huq_utils.arrays import require_same_order, require_same_rows
 from huq_utils.metrics.intervals import Interval
 from huq_utils.metrics.resampling import cluster_numbers, resample, rows_or_seeds
 
@@ -31,7 +31,6 @@ def counterfactual_interval(
     seed: int = 0,
 ) -> Interval:
     """``counterfactual_gap`` with an interval that resamples whole pairs, and allows for seeds."""
-    require_share(confidence, "confidence")
     given, numbers = rows_or_seeds(scores, "scores"), cluster_numbers(pairs, "pairs")
     require_same_rows(scores=given.T, pairs=numbers)
     require_same_order(scores=scores, pairs=pairs)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from huq_utils import models
 from huq_utils.data.identities import swap_identities
 from huq_utils.experiments.profiles import Run
 
@@ -19,8 +20,6 @@ def training_texts(run: Run, rows: pd.DataFrame) -> list[str]:
 
 def build_model(run: Run, n_classes: int, texts: list[str]) -> "TextClassifier":
     """The run's untrained classifier. ``texts`` gives the tiny encoder its vocabulary."""
-    from huq_utils import models
-
     settings = run.settings
     encoder = models.load_encoder(
         settings.model, texts=texts, attention_dropout=settings.attention_dropout, seed=run.seed
@@ -40,8 +39,6 @@ def train_model(
     run: Run, model: "TextClassifier", rows: pd.DataFrame, **options: Any
 ) -> list[dict[str, Any]]:
     """``fine_tune`` with the run's settings; ``options`` are its remaining arguments."""
-    from huq_utils import models
-
     settings = run.settings
     return models.fine_tune(
         model,

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
+from huq_utils import models
 from huq_utils.data import Dataset
 from huq_utils.experiments.profiles import TFIDF, Run
 from huq_utils.experiments.record import Record
@@ -67,10 +68,8 @@ class Recording:
 
     def _train_side_by_side(self) -> None:
         """Where cores are free, train both models of a refit into their checkpoints at once."""
-        from huq_utils.models import choose_device
-
         threads = min(cpu_count(), int(os.environ.get("OMP_NUM_THREADS") or cpu_count()))
-        if threads > 1 and choose_device(self.device).type == "cpu":
+        if threads > 1 and models.choose_device(self.device).type == "cpu":
             # Two progress bars would overwrite each other, so only the longer training has one.
             trainings = [(replace(self, progress=False), "tuning"), (self, "final")]
             with parallel_config("loky", inner_max_num_threads=threads // 2):
@@ -94,10 +93,10 @@ class Recording:
         self.info["seconds"]["final"] |= stopwatch.seconds
 
     def _fit_baseline(self, train: pd.DataFrame, held_out: list[str]) -> None:
-        from huq_utils.models import TfidfBaseline
-
         stopwatch = Stopwatch()
-        model = TfidfBaseline(class_weights=self.run.settings.class_weights, seed=self.run.seed)
+        model = models.TfidfBaseline(
+            class_weights=self.run.settings.class_weights, seed=self.run.seed
+        )
         with stopwatch("training"):
             model.fit(training_texts(self.run, train), train["label"])
         for split in held_out:
@@ -108,8 +107,6 @@ class Recording:
         self.info["regression"] = model.describe() | term_weights(model.weights())
 
     def _score_as_it_is(self, output: str, held_out: list[str]) -> None:
-        from huq_utils import models
-
         settings, stopwatch = self.run.settings, Stopwatch()
         head = models.read_head(settings.model)
         if not (head and head.multi_label and output in head.names):
@@ -178,8 +175,6 @@ class Recording:
 
     def _fit_and_score(self, role: str, held_out: list[str]) -> dict[str, np.ndarray]:
         """Train one model, add its outputs to the held-out tables, and return its features."""
-        from huq_utils import models
-
         settings, train = self.run.settings, self._training_rows(role)
         outputs, history = self.train(role)
         model, stopwatch = outputs.model, outputs.stopwatch

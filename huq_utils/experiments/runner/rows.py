@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
+from huq_utils import models
 from huq_utils.data import PROBES, Dataset, find_identities, load_dataset, text_key
 from huq_utils.data.datasets import SPLIT_SEED
 from huq_utils.data.probes import load_probe
@@ -60,9 +61,7 @@ def describe_inputs(run: Run, splits: Mapping[str, pd.DataFrame]) -> dict[str, s
     digests = {split: _digest(rows) for split, rows in splits.items()}
     if run.settings.model == TFIDF:
         return digests | {"model": TFIDF}
-    from huq_utils.models import model_digest
-
-    return digests | {"model": model_digest(run.settings.model)}
+    return digests | {"model": models.model_digest(run.settings.model)}
 
 
 def changed_splits(record: Record, splits: Mapping[str, pd.DataFrame]) -> list[str]:
