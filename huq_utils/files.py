@@ -71,10 +71,10 @@ def atomic_path(path: Path, *, force: bool = True) -> Iterator[Path]:
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+def locked(path: Path, *, if_busy: str | None = None) -> Iterator[None]:
     """Hold a lock file that other users can take too, or go on without one where none can be had.
 
-    Without ``wait``, raises ``filelock.Timeout`` if another process holds it.
+    It waits for another process that holds it, or raises ``RuntimeError`` with ``if_busy``.
     """
     with ExitStack() as stack:
         try:
@@ -84,9 +84,9 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
                 # Where this fails, filelock may wait for ever on a file that nobody holds.
                 with tempfile.TemporaryFile(suffix=".partial", dir=path.parent) as trial:
                     fcntl.flock(trial, fcntl.LOCK_EX)
-            stack.enter_context(FileLock(path, timeout=-1 if wait else 0, mode=0o666))
+            stack.enter_context(FileLock(path, timeout=0 if if_busy else -1, mode=0o666))
         except Timeout:
-            raise
+            raise RuntimeError(if_busy) from None
         except _CANNOT_LOCK:
             pass
         yield

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from filelock import Timeout
 
 from huq_utils.files import atomic_path, locked, plain_message, require_new, require_other_file
 
@@ -113,7 +112,7 @@ def test_of_two_commands_with_one_new_name_only_the_first_succeeds(tmp_path):
 def test_a_lock_excludes_others_and_is_open_to_colleagues(tmp_path):
     with locked(tmp_path / "lock"):
         assert (tmp_path / "lock").stat().st_mode & 0o777 == 0o666
-        with pytest.raises(Timeout), locked(tmp_path / "lock", wait=False):
+        with pytest.raises(RuntimeError, match="busy"), locked(tmp_path / "lock", if_busy="busy"):
             pass
 
 
@@ -125,7 +124,7 @@ def test_work_goes_on_where_the_file_system_has_no_locks(tmp_path, monkeypatch, 
 
     monkeypatch.setattr("fcntl.flock", refuse)
     (tmp_path / "lock").touch()  # as a killed command leaves it
-    with locked(tmp_path / "lock", wait=False):
+    with locked(tmp_path / "lock", if_busy="busy"):
         write(tmp_path / "out")
     assert (tmp_path / "out").read_text() == "new"
 

@@ -13,8 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from huq_utils.data import PROBES
-from huq_utils.experiments.record import SHIPPED_RECORDS, Record, RecordError
-from huq_utils.files import atomic_path
+from huq_utils.experiments.record import SHIPPED_RECORDS, Record, RecordError, write_rows
 
 # It is part of each digest: raise it with any change to the word model's margins.
 _RECIPE = 1
@@ -56,17 +55,8 @@ def write_margins(record: Record, split: str, margins: np.ndarray, *, cut: bool 
         raise RecordError(f"{record.run.name} was not read from a folder")
     columns = {f"margin_{index}": column for index, column in enumerate(margins.T)}
     rows = pa.table({"row_id": record.table(split)["row_id"].to_numpy()} | columns)
-    encodings = dict.fromkeys(columns, "BYTE_STREAM_SPLIT") | {"row_id": "DELTA_BINARY_PACKED"}
     path = record.folder / _file_name(record, split, cut)
-    with atomic_path(path) as scratch:
-        pq.write_table(
-            rows,
-            scratch,
-            compression="zstd",
-            use_dictionary=False,
-            column_encoding=encodings,
-            write_page_checksum=True,
-        )
+    write_rows(rows, path)
     return path
 
 

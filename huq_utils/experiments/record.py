@@ -149,10 +149,16 @@ def write_record(record: Record, path: Path) -> None:
         for split, table in record.tables.items()
     ]
     rows = pa.concat_tables(parts, promote_options="permissive")
+    metadata = {_METADATA_KEY: json.dumps(header, allow_nan=False)}
+    write_rows(rows.replace_schema_metadata(metadata), path)
+
+
+def write_rows(rows: pa.Table, path: Path) -> None:
+    """A small Parquet file with checksums, written whole or not at all."""
     floats = [field.name for field in rows.schema if pa.types.is_floating(field.type)]
     with atomic_path(path) as scratch:
         pq.write_table(
-            rows.replace_schema_metadata({_METADATA_KEY: json.dumps(header, allow_nan=False)}),
+            rows,
             scratch,
             compression="zstd",
             compression_level=15,

@@ -12,7 +12,6 @@ from scipy.special import xlogy
 from huq_utils.arrays import (
     as_errors,
     as_numbers,
-    require_same_order,
     require_same_rows,
     require_share,
 )
@@ -144,6 +143,5 @@ def error_costs(n_rows: int) -> np.ndarray:
 
 def _checked(uncertainty: ArrayLike, errors: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     scores, wrong = as_numbers(uncertainty, "uncertainty"), as_errors(errors, "errors")
-    require_same_rows(uncertainty=scores, errors=wrong)
-    require_same_order(uncertainty=uncertainty, errors=errors)
+    require_same_rows(uncertainty=uncertainty, errors=errors)
     return scores, wrong

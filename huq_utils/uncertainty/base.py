@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import as_labels, as_numbers, require_same_order, require_same_rows
+from huq_utils.arrays import as_labels, as_numbers, require_same_rows
 from huq_utils.estimator import Estimator
 
 _AXES = ("rows", "features")
@@ -17,8 +17,7 @@ class FeatureEstimator(Estimator):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The features, and each label's position in ``classes_``."""
         rows, names = as_numbers(features, "features", _AXES), as_labels(labels, "labels")
-        require_same_rows(features=rows, labels=names)
-        require_same_order(features=features, labels=labels)
+        require_same_rows(features=features, labels=labels)
         self.classes_, classes = np.unique(names, return_inverse=True)
         self.n_features_in_ = rows.shape[1]
         return rows, classes
@@ -32,9 +31,9 @@ class FeatureEstimator(Estimator):
             )
         return rows
 
-    def _predicted_classes(self, predictions: ArrayLike, rows: np.ndarray) -> np.ndarray:
+    def _predicted_classes(self, predictions: ArrayLike, features: ArrayLike) -> np.ndarray:
         names = as_labels(predictions, "predictions")
-        require_same_rows(features=rows, predictions=names)
+        require_same_rows(features=features, predictions=predictions)
         positions = {name: index for index, name in enumerate(self.classes_.tolist())}
         try:
             return np.array([positions[name] for name in names.tolist()])

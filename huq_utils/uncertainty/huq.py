@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from huq_utils.arrays import (
     as_errors,
     as_numbers,
-    require_same_order,
     require_same_rows,
     require_share,
 )
@@ -107,8 +106,8 @@ class HUQ(Estimator):
         self.tuned_ = self.fell_back_ = False
         if errors is not None:
             wrong = as_errors(errors, "errors")
-            require_same_rows(epistemic=e, errors=wrong)
-            require_same_order(epistemic=epistemic, aleatoric=aleatoric, errors=errors)
+            require_same_rows(epistemic=epistemic, errors=errors)
+            require_same_rows(aleatoric=aleatoric, errors=errors)
         if len(given) < len(grid):
             if errors is None:
                 raise ValueError("errors is needed unless alpha, beta and gamma are all given")
@@ -260,6 +259,5 @@ def _ranks(scores: np.ndarray) -> np.ndarray:
 
 def _checked(epistemic: ArrayLike, aleatoric: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     e, a = as_numbers(epistemic, "epistemic"), as_numbers(aleatoric, "aleatoric")
-    require_same_rows(epistemic=e, aleatoric=a)
-    require_same_order(epistemic=epistemic, aleatoric=aleatoric)
+    require_same_rows(epistemic=epistemic, aleatoric=aleatoric)
     return e, a

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from huq_utils.arrays import as_errors, as_labels, as_numbers, require_same_order, require_same_rows
+from huq_utils.arrays import as_errors, as_labels, as_numbers, require_same_rows
 from huq_utils.estimator import Estimator
 from huq_utils.uncertainty.ranks import reference_rank
 
@@ -54,8 +54,7 @@ class ErrorMix(Estimator):
         self.reference_ = as_numbers(scores, "scores", ("rows", "scores")).copy()
         self.classes_ = np.unique(as_labels(predictions, "predictions"))
         columns, wrong = self._columns(scores, predictions), as_errors(errors, "errors")
-        require_same_rows(scores=columns, errors=wrong)
-        require_same_order(scores=scores, predictions=predictions, errors=errors)
+        require_same_rows(scores=scores, predictions=predictions, errors=errors)
         weights, self.intercept_ = np.eye(columns.shape[1])[0], 0.0
         if not MIN_ERRORS <= wrong.sum() <= len(wrong) - MIN_ERRORS:
             warnings.warn(
@@ -94,8 +93,7 @@ class ErrorMix(Estimator):
     def _columns(self, scores: ArrayLike, predictions: ArrayLike) -> np.ndarray:
         rows = as_numbers(scores, "scores", ("rows", "scores"))
         classes = as_labels(predictions, "predictions")
-        require_same_rows(scores=rows, predictions=classes)
-        require_same_order(scores=scores, predictions=predictions)
+        require_same_rows(scores=scores, predictions=predictions)
         n_known, n_scores = self.reference_.shape
         if rows.shape[1] != n_scores:
             raise ValueError(f"scores has {rows.shape[1]} columns, but fit was given {n_scores}")

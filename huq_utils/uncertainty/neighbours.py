@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import require_count, require_same_order
+from huq_utils.arrays import require_count
 from huq_utils.uncertainty.base import FeatureEstimator
 from huq_utils.uncertainty.gaussian import unit_rows
 
@@ -41,8 +41,7 @@ class Neighbours(FeatureEstimator):
 
     def disagreement(self, features: ArrayLike, predictions: ArrayLike) -> np.ndarray:
         """The share of the neighbours whose label differs from the row's prediction."""
-        require_same_order(features=features, predictions=predictions)
         rows = self._new_rows(features)
-        predicted = self._predicted_classes(predictions, rows)
+        predicted = self._predicted_classes(predictions, features)
         neighbours = self.index_.kneighbors(unit_rows(rows), return_distance=False)
         return (self.row_classes_[neighbours] != predicted[:, None]).mean(axis=1)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import as_flags, require_count, require_same_order, require_same_rows
+from huq_utils.arrays import as_flags, require_count, require_same_rows
 from huq_utils.uncertainty.base import FeatureEstimator
 from huq_utils.uncertainty.gaussian import Covariance, in_blocks, needed_ridge, squared_lengths
 
@@ -97,9 +97,8 @@ class RDE(FeatureEstimator):
 
     def uncertainty(self, features: ArrayLike, predictions: ArrayLike) -> np.ndarray:
         """One score per row. Raises ``ValueError`` for a predicted label that was not fitted."""
-        require_same_order(features=features, predictions=predictions)
         rows = self._new_rows(features)
-        predicted = self._predicted_classes(predictions, rows)
+        predicted = self._predicted_classes(predictions, features)
         embedded = self._embed(rows)
         if np.ptp(embedded, axis=0).max() < 1e-9 and not np.allclose(rows, rows[0], atol=0):
             warnings.warn(

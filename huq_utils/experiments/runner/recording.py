@@ -93,10 +93,8 @@ class Recording:
         self.info["seconds"]["final"] |= stopwatch.seconds
 
     def _fit_baseline(self, train: pd.DataFrame, held_out: list[str]) -> None:
-        stopwatch = Stopwatch()
-        model = models.TfidfBaseline(
-            class_weights=self.run.settings.class_weights, seed=self.run.seed
-        )
+        settings, stopwatch = self.run.settings, Stopwatch()
+        model = models.TfidfBaseline(class_weights=settings.class_weights, seed=self.run.seed)
         with stopwatch("training"):
             model.fit(training_texts(self.run, train), train["label"])
         for split in held_out:

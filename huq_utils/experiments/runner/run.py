@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from filelock import Timeout
 
 from huq_utils.experiments.profiles import Run
 from huq_utils.experiments.record import RecordError, read_record, record_path, write_record
@@ -51,14 +50,11 @@ def execute(
     cache = run_cache(run, data.checksum, inputs)
     for folder in (path.parent, cache):
         folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with locked(cache / "lock", wait=False):
-            record = Recording(run, data, splits, inputs, cache, device, progress).record()
-            # The record comes last, because it marks the run as finished.
-            write_opinions(replace(record, folder=path.parent), splits)
-            write_record(record, path)
-    except Timeout:
-        raise RuntimeError(f"another process is working on {run.name}") from None
+    with locked(cache / "lock", if_busy=f"another process is working on {run.name}"):
+        record = Recording(run, data, splits, inputs, cache, device, progress).record()
+        # The record comes last, because it marks the run as finished.
+        write_opinions(replace(record, folder=path.parent), splits)
+        write_record(record, path)
     return path
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import Timeout
 
 from huq_utils.data import Dataset
 from huq_utils.experiments.profiles import TFIDF, Run
@@ -76,27 +75,24 @@ def tune(
     path.parent.mkdir(parents=True, exist_ok=True)
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     states = optuna.trial.TrialState
-    try:
-        with locked(path.with_suffix(".lock"), wait=False):
-            study = _open_study(path, run, space, {"checksum": data.checksum, "inputs": inputs})
-            while True:
-                if study.get_trials(states=[states.COMPLETE]):
-                    _write_profile(run, study.best_params, study.best_value, directory)
-                finished = len(study.get_trials(states=[states.COMPLETE, states.PRUNED]))
-                if finished >= trials:
-                    return
-                # One seed for all would make a resumed search draw its first trials again.
-                study.sampler = optuna.samplers.TPESampler(seed=run.seed + 1000 * finished)
-                trial = study.ask()
-                chosen = {name: _suggest(trial, name, values) for name, values in space.items()}
-                candidate = replace(run, settings=replace(run.settings, **chosen))
-                cache = run_cache(replace(candidate, profile="tuning"), data.checksum, inputs)
-                accuracy = _train(candidate, data, rows, trial, cache, device, progress)
-                study.tell(trial, accuracy, states.PRUNED if accuracy is None else states.COMPLETE)
-                shutil.rmtree(cache, ignore_errors=True)
-                yield Trial(chosen, accuracy)
-    except Timeout:
-        raise RuntimeError(f"another process is tuning in {path}") from None
+    with locked(path.with_suffix(".lock"), if_busy=f"another process is tuning in {path}"):
+        study = _open_study(path, run, space, {"checksum": data.checksum, "inputs": inputs})
+        while True:
+            if study.get_trials(states=[states.COMPLETE]):
+                _write_profile(run, study.best_params, study.best_value, directory)
+            finished = len(study.get_trials(states=[states.COMPLETE, states.PRUNED]))
+            if finished >= trials:
+                return
+            # One seed for all would make a resumed search draw its first trials again.
+            study.sampler = optuna.samplers.TPESampler(seed=run.seed + 1000 * finished)
+            trial = study.ask()
+            chosen = {name: _suggest(trial, name, values) for name, values in space.items()}
+            candidate = replace(run, settings=replace(run.settings, **chosen))
+            cache = run_cache(replace(candidate, profile="tuning"), data.checksum, inputs)
+            accuracy = _train(candidate, data, rows, trial, cache, device, progress)
+            study.tell(trial, accuracy, states.PRUNED if accuracy is None else states.COMPLETE)
+            shutil.rmtree(cache, ignore_errors=True)
+            yield Trial(chosen, accuracy)
 
 
 def _open_study(path: Path, run: Run, space: Collection[str], sources: dict[str, Any]) -> Any:
