@@ -142,7 +142,7 @@ def test_an_echo_of_a_parameter_is_no_result():
 @pytest.mark.parametrize("name", CASES)
 def test_each_parameter_changes_the_page(run_cells, run_chapter, few_records, monkeypatch, name):
     monkeypatch.chdir(few_records)
-    for module in ("experiments.bias_study", "chapters.bias_review"):
+    for module in ("chapters.bias_study", "chapters.bias_review"):
         monkeypatch.setattr(f"huq_utils.{module}.N_RESAMPLES", 50)
     start, changes = CASES[name]
     defined = read_values(parameters_cell(read_chapter(ROOT, PAGES[name])).source)
