@@ -31,7 +31,9 @@ ON_TEXTS = {
 def scored(n_rows: int) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     p = expit(rng.normal(-2.5, 3, n_rows))
-    return pd.DataFrame({"p": p, "toxic": rng.random(n_rows) < p, "group": rng.random(n_rows) < 0.2})
+    return pd.DataFrame(
+        {"p": p, "toxic": rng.random(n_rows) < p, "group": rng.random(n_rows) < 0.2}
+    )
 
 
 def seconds(rows: pd.DataFrame, commands: dict[str, str]) -> Iterator[float]:
@@ -51,5 +53,7 @@ def measure() -> Iterator[Row]:
         (ON_TEXTS, [texts[:600], texts[:3000]]),
     ]:
         small, large = (f"{len(rows):,} rows" for rows in files)
-        for name, *times in zip(commands, *(list(seconds(f, commands)) for f in files), strict=True):
+        for name, *times in zip(
+            commands, *(list(seconds(f, commands)) for f in files), strict=True
+        ):
             yield [name, small, duration(times[0]), large, duration(times[1])]

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from book.project import ROOT
 from huq_utils.chapters import headline
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.like_for_like import plot_main_result, pooled_published_change
 from huq_utils.chapters.paper_sets import Sets, percent, published_changes, sets_by_model
-from huq_utils.chapters.verdicts import compare_sets
+from huq_utils.experiments import compare_sets
+from huq_utils.plots import use_book_style
 
 FIGURE = ROOT / "book/headline.png"
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from huq_utils.chapters.paper_sets import BASES, Pairs, Sets
 from huq_utils.chapters.variants import GRIDS, Hybrid, hybrid_of
-from huq_utils.chapters.verdicts import Differences
+from huq_utils.metrics import Differences
 from huq_utils.plots.style import COLOURS
 from huq_utils.uncertainty.huq import ALPHAS, HUQ
 

@@ -8,15 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from huq_utils.chapters.figures import panels
-from huq_utils.chapters.pooling import mean_interval
-from huq_utils.chapters.side_by_side import plot_intervals
 from huq_utils.chapters.when_it_helps import load_scored_epochs, made_later
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.experiments.methods import method_score
 from huq_utils.experiments.opinions import word_margins
 from huq_utils.experiments.record import Record
 from huq_utils.metrics import Interval
-from huq_utils.metrics.intervals import INCONCLUSIVE
+from huq_utils.metrics.intervals import INCONCLUSIVE, mean_interval
+from huq_utils.plots import plot_intervals
 from huq_utils.plots.style import COLOURS, axes_or_new
 from huq_utils.uncertainty.huq import HUQ
 from huq_utils.uncertainty.opinion import SecondOpinion

@@ -1,8 +1,7 @@
 """The bias paper's claims. As in that paper, each is judged on the models' own test rows."""
 
 from huq_utils.chapters.bias_study import BiasStudy
-from huq_utils.chapters.verdicts import Tally
-from huq_utils.metrics import BiasReport
+from huq_utils.metrics import BiasReport, Tally
 from huq_utils.metrics.flags import OLDER_METRICS, flagged_by
 from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE
 

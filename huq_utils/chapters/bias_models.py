@@ -15,13 +15,13 @@ from huq_utils.chapters.bias_study import OWN_ROWS, BiasStudy
 from huq_utils.chapters.figures import panels
 from huq_utils.chapters.identity_rows import as_seeds
 from huq_utils.chapters.scorecard import Claim
-from huq_utils.chapters.side_by_side import plot_intervals
 from huq_utils.data.identities import identity_groups, indicator_columns
 from huq_utils.experiments.record import Record
 from huq_utils.metrics import Interval
 from huq_utils.metrics.bias import FEW_ROWS, identity_name
 from huq_utils.metrics.counterfactual import counterfactual_interval
 from huq_utils.metrics.flags import OLDER_METRICS, flagged_by
+from huq_utils.plots import plot_intervals
 from huq_utils.plots.style import COLOURS, axes_or_new
 
 SWAPPED_TEXTS = ("harmless templates", "toxic templates", "harmless comments")

@@ -10,12 +10,11 @@ from matplotlib.figure import Figure
 
 from huq_utils.chapters.paper_sets import Folder, Pairs, Sets, paired_with_profile
 from huq_utils.chapters.published import load_published
-from huq_utils.chapters.side_by_side import plot_intervals
-from huq_utils.chapters.verdicts import Differences
 from huq_utils.experiments.experiment import Experiment
-from huq_utils.metrics import Interval
+from huq_utils.metrics import Differences, Interval
 from huq_utils.metrics.intervals import Resampled
 from huq_utils.metrics.selective import risk_coverage
+from huq_utils.plots import plot_intervals
 from huq_utils.plots.style import colour_of
 
 SELECTIVE_PROFILES = [f"selective-{percent}" for percent in (70, 80, 85, 90, 95)]

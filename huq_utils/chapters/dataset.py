@@ -17,11 +17,11 @@ from huq_utils.chapters.paper_sets import BASES, HYBRIDS, STAND_INS
 from huq_utils.chapters.published import load_published
 from huq_utils.chapters.row_groups import class_shares, mean_by_class, most_uncertain
 from huq_utils.chapters.scatter import plot_percentiles
-from huq_utils.chapters.side_by_side import plot_intervals
 from huq_utils.experiments.experiment import Experiment, load_experiment
 from huq_utils.experiments.record import list_runs
 from huq_utils.metrics.intervals import Interval
 from huq_utils.metrics.resampling import rows_or_seeds
+from huq_utils.plots import plot_intervals
 from huq_utils.plots.curves import Curves, plot_risk_coverage
 from huq_utils.uncertainty.huq import HUQ
 from huq_utils.uncertainty.registry import HYBRID

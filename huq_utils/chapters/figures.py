@@ -47,20 +47,3 @@ def plot_risk_difference(
         lambda y, _: f"{y:+.3g}" if round(y, 9) else "0"
     )
     return ax
-
-
-def use_book_style() -> None:
-    """Set matplotlib's defaults to small figures with type that stays legible on a phone."""
-    plt.rcParams.update(
-        {
-            "figure.figsize": (6.2, 3.8),
-            "figure.constrained_layout.use": True,
-            "font.size": 11,
-            "axes.titlesize": 11,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "legend.frameon": False,
-            "legend.fontsize": 10,
-            "lines.linewidth": 2,
-        }
-    )

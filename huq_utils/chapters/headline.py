@@ -8,8 +8,7 @@ from huq_utils.chapters.bias_claims import judge_bias
 from huq_utils.chapters.bias_study import load_bias_study
 from huq_utils.chapters.notebook import claim
 from huq_utils.chapters.paper_sets import Sets, published_changes, sets_by_model
-from huq_utils.chapters.verdicts import compare_sets
-from huq_utils.experiments import load_experiments
+from huq_utils.experiments import compare_sets, load_experiments
 from huq_utils.metrics.intervals import HELD, INCONCLUSIVE
 
 _NUMBERS = ("none", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 
 from huq_utils.chapters.paper_sets import Sets, published_changes
 from huq_utils.chapters.published import published_for
-from huq_utils.chapters.side_by_side import plot_intervals
 from huq_utils.chapters.variants import Hybrid, hybrid_of
-from huq_utils.chapters.verdicts import compare_sets
+from huq_utils.experiments import compare_sets
 from huq_utils.experiments.experiment import Experiment
 from huq_utils.metrics import Interval
+from huq_utils.plots import plot_intervals
 from huq_utils.uncertainty.huq import HUQ
 
 

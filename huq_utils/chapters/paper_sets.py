@@ -8,8 +8,8 @@ from scipy.stats import ttest_ind_from_stats
 
 from huq_utils.chapters.notebook import say
 from huq_utils.chapters.published import load_published, published_for
-from huq_utils.chapters.verdicts import Differences
 from huq_utils.experiments.experiment import Experiment, load_experiments
+from huq_utils.metrics import Differences
 from huq_utils.metrics.intervals import keeping_sign
 
 Folder = Path | str | None

@@ -27,11 +27,13 @@ from huq_utils.chapters.paper_sets import (
     published_p_value,
 )
 from huq_utils.chapters.published import load_published, published_for
-from huq_utils.chapters.verdicts import NOT_RUN, Tally, all_of, compare_sets, verdict_within
+from huq_utils.chapters.verdicts import all_of, verdict_within
 from huq_utils.data import DATASETS
-from huq_utils.metrics import Interval
+from huq_utils.experiments import compare_sets
+from huq_utils.metrics import Interval, Tally
 from huq_utils.metrics.flags import OLDER_METRICS, flagged_by
 from huq_utils.metrics.intervals import DID_NOT_HOLD, HELD, INCONCLUSIVE
+from huq_utils.metrics.verdicts import NOT_RUN
 
 # The paper has eight data sets, and "most" of them is five.
 _N_SETS, _MOST_SETS = 8, 5

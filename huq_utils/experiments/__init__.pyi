@@ -1,4 +1,5 @@
 from .experiment import Experiment as Experiment
+from .experiment import compare_sets as compare_sets
 from .experiment import load_experiments as load_experiments
 from .methods import method_score as method_score
 from .methods import tuned_huq as tuned_huq

@@ -22,7 +22,7 @@ from huq_utils.experiments.methods import (
 )
 from huq_utils.experiments.record import Record, RecordError, list_runs, load_records
 from huq_utils.experiments.result_cache import cached
-from huq_utils.metrics import Interval, RiskCoverage
+from huq_utils.metrics import Differences, Interval, RiskCoverage
 from huq_utils.metrics.bootstrap import resampled_losses
 from huq_utils.metrics.intervals import Resampled
 from huq_utils.metrics.selective import auc_rc, risk_coverage
@@ -292,3 +292,15 @@ def load_experiments(
     names = [name for name in dict.fromkeys([*DATASETS, *sorted(present)]) if name in present]
     experiments = (Experiment([r for r in found if r.run.dataset == name]) for name in names)
     return {experiment.title: experiment for experiment in experiments}
+
+
+def compare_sets(
+    experiments: Mapping[str, Experiment], method: str, baseline: str, **options: Any
+) -> Differences:
+    """``Experiment.compare`` on each, as a share of the baseline, so that sets can be averaged."""
+    return Differences(
+        {
+            title: experiment.compare(method, baseline, relative=True, **options)
+            for title, experiment in experiments.items()
+        }
+    )

@@ -8,3 +8,5 @@ from .review import ReviewReport as ReviewReport
 from .selective import RiskCoverage as RiskCoverage
 from .shift import measure_shift as measure_shift
 from .shift_check import ShiftCheck as ShiftCheck
+from .verdicts import Differences as Differences
+from .verdicts import Tally as Tally

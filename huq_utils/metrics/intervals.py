@@ -5,6 +5,7 @@ their part is Student's t interval. The two half-widths are added in squares. Th
 side; one t quantile for both parts, with Welch's degrees of freedom, is too narrow for few seeds.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -92,12 +93,12 @@ class Resampled:
         can allow for one ``unseen`` row at ``lowest`` and one 1 higher, of these relative weights.
         """
         mean, by_seed = self.values.mean(axis=0), (self.values[:, 0],) * self.seeded
-        found = interval_from(mean[0], mean[1:], by_seed, confidence)
+        found = _interval(mean[0], mean[1:], by_seed, confidence)
         if unseen is None:
             return found
         added = unseen[:, None] * np.random.default_rng(0).exponential(size=len(mean) - 1)
         ends = (mean[1:] + added * [[lowest], [lowest + 1]]) / (1 + added)
-        lower, upper = (interval_from(mean[0], end, by_seed, confidence) for end in ends)
+        lower, upper = (_interval(mean[0], end, by_seed, confidence) for end in ends)
         return replace(found, low=lower.low, high=upper.high)
 
     def change_from(self, baseline: "Resampled", *, relative: bool, confidence: float) -> Interval:
@@ -106,7 +107,7 @@ class Resampled:
             return Resampled(self.values - baseline.values, self.seeded).interval(confidence)
         mean = _share(self.values.mean(axis=0), baseline.values.mean(axis=0))
         by_seed = (_share(self.values[:, 0], baseline.values[:, 0]),) * self.seeded
-        return interval_from(mean[0], mean[1:], by_seed, confidence, relative=True)
+        return _interval(mean[0], mean[1:], by_seed, confidence, relative=True)
 
 
 def paired_difference(first: Interval, second: Interval, *, confidence: float = 0.95) -> Interval:
@@ -115,15 +116,46 @@ def paired_difference(first: Interval, second: Interval, *, confidence: float = 
     If both have equally many training seeds, those are paired in order. Raises ``ValueError``
     unless both have resamples, and equally many.
     """
-    require_same_resamples([first, second])
+    _require_same_resamples([first, second])
     by_seed = first.by_seed + (-second).by_seed
     if len(first.by_seed) == len(second.by_seed) == 1 and len(by_seed[0]) == len(by_seed[1]):
         by_seed = (by_seed[0] + by_seed[1],)
     estimate, draws = first.estimate - second.estimate, first.draws - second.draws
-    return interval_from(estimate, draws, by_seed, confidence)
+    return _interval(estimate, draws, by_seed, confidence)
 
 
-def interval_from(
+def mean_interval(intervals: Iterable[Interval], *, confidence: float = 0.95) -> Interval:
+    """The mean of independent differences, such as one for each data set, each with equal weight.
+
+    Relative changes are averaged as ratios, by the geometric mean. The seeds' part is one t
+    interval over all runs, which stays valid when some sets vary far more than others (Ibragimov
+    and Müller, 2010). Runs weigh more in a set with few seeds, which costs degrees of freedom.
+    The interval speaks of these differences, not of others that might have been measured.
+    Raises ``ValueError`` unless there is at least one, and all have equally many resamples.
+    """
+    intervals = list(intervals)
+    _require_same_resamples(intervals)
+    relative = all(interval.relative for interval in intervals)
+    there, back = _scale(relative)
+    degrees = None
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = there([interval.estimate for interval in intervals]).mean()
+        # Bootstraps with one seed share their random numbers; shuffling makes them independent.
+        draws = np.random.default_rng(0).permuted(there([i.draws for i in intervals]), axis=1)
+        sets = [there(values) for interval in intervals for values in interval.by_seed]
+        if all(len(interval.by_seed) == 1 for interval in intervals):
+            sizes = np.array([len(values) for values in sets])
+            weights = np.repeat(sizes.mean() / sizes, sizes)
+            sets = [mean + weights * (np.concatenate(sets) - mean)]
+            # Satterthwaite's count, from the weights alone: few seeds cannot estimate variances.
+            degrees = max((weights**2).sum() ** 2 / (weights**4).sum() - 1, 1)
+        else:
+            sets = [values / len(intervals) for values in sets]
+        by_seed, draws = tuple(map(back, sets)), back(draws.mean(axis=0))
+        return _interval(back(mean), draws, by_seed, confidence, relative, degrees)
+
+
+def _interval(
     estimate: float,
     draws: np.ndarray,
     by_seed: tuple[np.ndarray, ...],
@@ -135,7 +167,7 @@ def interval_from(
     defined = draws[~np.isnan(draws)]  # a resample can miss all of a small group's rows
     tails = [(1 - confidence) / 2, (1 + confidence) / 2]
     low, high = np.quantile(defined, tails) if len(defined) else (np.nan, np.nan)
-    there, back = symmetric_scale(relative)
+    there, back = _scale(relative)
     with np.errstate(divide="ignore", invalid="ignore"):
         if seeds := np.linalg.norm([_t_reach(there(v), tails[1], degrees) for v in by_seed]):
             centre = there(estimate)
@@ -151,7 +183,7 @@ def _t_reach(values: np.ndarray, quantile: float, degrees: float | None) -> floa
     return stdtrit(degrees or len(values) - 1, quantile) * values.std(ddof=1) / np.sqrt(len(values))
 
 
-def symmetric_scale(relative: bool) -> tuple[Any, Any]:
+def _scale(relative: bool) -> tuple[Any, Any]:
     """To the scale on which noise is symmetric, and back: for a relative change, the log ratio."""
     return (np.log1p, np.expm1) if relative else (np.asarray, np.asarray)
 
@@ -160,7 +192,7 @@ def _share(values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     return (values - baseline) / np.where(baseline > 0, baseline, np.nan)
 
 
-def require_same_resamples(intervals: list[Interval]) -> None:
+def _require_same_resamples(intervals: list[Interval]) -> None:
     sizes = [len(interval.draws) for interval in intervals]
     if len(set(sizes)) != 1 or not sizes[0]:
         raise ValueError(f"intervals need the same number of resamples, but have {sizes}")

@@ -38,5 +38,22 @@ def line_style(method: str) -> dict[str, Any]:
     return style | {"linewidth": 3.5} if method == "SR" else style
 
 
+def use_book_style() -> None:
+    """Set matplotlib's defaults to small figures with type that stays legible on a phone."""
+    plt.rcParams.update(
+        {
+            "figure.figsize": (6.2, 3.8),
+            "figure.constrained_layout.use": True,
+            "font.size": 11,
+            "axes.titlesize": 11,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "legend.frameon": False,
+            "legend.fontsize": 10,
+            "lines.linewidth": 2,
+        }
+    )
+
+
 def axes_or_new(ax: Axes | None) -> Axes:
     return plt.subplots()[1] if ax is None else ax

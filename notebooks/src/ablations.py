@@ -22,12 +22,12 @@ import pandas as pd
 from huq_utils import HUQ, auc_rc
 from huq_utils.chapters import ablations as chapter
 from huq_utils.chapters import paper_sets
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.chapters.paper_sets import changes_table, published_means, sets_by_model
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.sliders import huq_sliders
 from huq_utils.chapters.variants import GRIDS, hybrid_of
+from huq_utils.plots import use_book_style
 
 use_book_style()
 shipped = not records and profile == "laptop"

@@ -21,9 +21,9 @@ from sklearn.decomposition import PCA, KernelPCA
 from huq_utils import DDU, RDE, Mahalanobis, auc_rc, entropy, softmax_response
 from huq_utils.chapters import aleatoric_epistemic as figures
 from huq_utils.chapters.aleatoric_epistemic import load_example_features
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, say, show
 from huq_utils.chapters.row_groups import most_uncertain
+from huq_utils.plots import use_book_style
 
 use_book_style()
 

@@ -22,12 +22,12 @@ from scipy.special import logsumexp, softmax
 from huq_utils import SecondOpinion
 from huq_utils.chapters import better_scores as chapter
 from huq_utils.chapters.bias_review import review_cases
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.chapters.paper_sets import OTHER_RECORDS
-from huq_utils.chapters.verdicts import Differences, compare_sets
-from huq_utils.experiments import load_experiments, method_score, word_margins
+from huq_utils.experiments import compare_sets, load_experiments, method_score, word_margins
 from huq_utils.experiments.methods import has_method
+from huq_utils.metrics import Differences
+from huq_utils.plots import use_book_style
 
 use_book_style()
 shipped = (profile, records, baseline) == ("laptop", "", "SR")

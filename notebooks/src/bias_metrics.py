@@ -24,9 +24,9 @@ import pandas as pd
 
 from huq_utils import bias_report, counterfactual_gap, pinned_auc
 from huq_utils.chapters.bias_metrics import density_panels
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.metrics import power_mean
+from huq_utils.plots import use_book_style
 
 use_book_style()
 

@@ -25,13 +25,13 @@ from huq_utils import bias_report, load_probe
 from huq_utils.chapters import bias_models as chapter
 from huq_utils.chapters.bias_claims import UNMITIGATED, judge_bias
 from huq_utils.chapters.bias_study import OWN_ROWS, PROFILES, load_bias_study
-from huq_utils.chapters.figures import panels, use_book_style
+from huq_utils.chapters.figures import panels
 from huq_utils.chapters.identity_rows import identity_rows
 from huq_utils.chapters.notebook import claim, listed, say, show, slider, table
 from huq_utils.chapters.paper_sets import OTHER_RECORDS
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.metrics import paired_difference
-from huq_utils.plots import plot_bias_heat_map
+from huq_utils.plots import plot_bias_heat_map, use_book_style
 
 use_book_style()
 shipped = dataset == "hatexplain" and not records

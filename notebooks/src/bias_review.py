@@ -25,14 +25,13 @@ from huq_utils import load_experiment, review_by_group
 from huq_utils.chapters import bias_review as chapter
 from huq_utils.chapters.bias_models import plot_shares_by_group
 from huq_utils.chapters.bias_review import ANY_GROUP, NO_GROUP, ReviewCase
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.chapters.paper_sets import OTHER_RECORDS
 from huq_utils.chapters.plan import describe_missing
-from huq_utils.chapters.side_by_side import plot_intervals
 from huq_utils.experiments.methods import has_method
 from huq_utils.metrics import paired_difference
 from huq_utils.metrics.bias import identity_name
+from huq_utils.plots import plot_intervals, use_book_style
 
 use_book_style()
 shipped = (dataset, probe, review, profile, records) == ("hatexplain", "test", 0.2, "laptop", "")

@@ -21,15 +21,14 @@ from scipy.special import logit, softmax
 from huq_utils import auc_rc
 from huq_utils.chapters import comparison as chapter
 from huq_utils.chapters import paper_sets
-from huq_utils.chapters.figures import panels, use_book_style
+from huq_utils.chapters.figures import panels
 from huq_utils.chapters.notebook import claim, listed, say, show, spread, table
 from huq_utils.chapters.paper_sets import BASES, HYBRIDS, published_means, sets_by_model
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.published import published_for
-from huq_utils.chapters.side_by_side import plot_auc_rc
-from huq_utils.chapters.verdicts import compare_sets
 from huq_utils.data import DATASETS
-from huq_utils.experiments import load_experiments, method_score
+from huq_utils.experiments import compare_sets, load_experiments, method_score
+from huq_utils.plots import plot_auc_rc, use_book_style
 
 use_book_style()
 shipped = not records and profile == "laptop"

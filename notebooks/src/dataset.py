@@ -20,11 +20,11 @@ from huq_utils import HUQ
 from huq_utils.chapters import dataset as page
 from huq_utils.chapters.dataset_findings import FINDINGS
 from huq_utils.chapters.escaping import escaped
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, say, show, table, upload_records
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.published import published_for
 from huq_utils.chapters.row_groups import mean_by_class, most_uncertain
+from huq_utils.plots import use_book_style
 
 use_book_style()
 upload_records(records)

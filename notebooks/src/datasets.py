@@ -18,11 +18,11 @@ import pandas as pd
 from huq_utils.chapters import datasets as contents
 from huq_utils.chapters.datasets import label_mixing, rater_agreement
 from huq_utils.chapters.escaping import escaped
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.row_groups import class_shares
 from huq_utils.experiments import load_experiments
+from huq_utils.plots import use_book_style
 
 use_book_style()
 

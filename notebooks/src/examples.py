@@ -21,10 +21,10 @@ from scipy.stats import percentileofscore
 
 from huq_utils import HUQ, load_experiment
 from huq_utils.chapters.examples import quoted, sample_predictions
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.scatter import plot_percentiles
 from huq_utils.experiments import method_score, tuned_huq
+from huq_utils.plots import use_book_style
 
 use_book_style()
 

@@ -35,13 +35,13 @@ import pandas as pd
 import torch
 
 from huq_utils import load_dataset, load_experiment
-from huq_utils.chapters.figures import panels, use_book_style
+from huq_utils.chapters.figures import panels
 from huq_utils.chapters.fine_tuning import papers_settings
 from huq_utils.chapters.notebook import claim, report_stand_in, say, show, table
 from huq_utils.experiments import Experiment, execute, list_runs, plan_runs, read_record
 from huq_utils.models import ModelUnavailableError, TextClassifier, load_encoder
 from huq_utils.models.training import make_batches, rate_share
-from huq_utils.plots import plot_risk_coverage
+from huq_utils.plots import plot_risk_coverage, use_book_style
 
 use_book_style()
 

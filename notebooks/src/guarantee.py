@@ -22,7 +22,6 @@ import pandas as pd
 from scipy.stats import beta, binom
 
 from huq_utils import certify_threshold, load_experiment, risk_coverage
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.guarantee import (
     calibration_trials,
     plot_bounds,
@@ -38,6 +37,7 @@ from huq_utils.metrics import ShiftCheck
 from huq_utils.metrics.bias import identity_name
 from huq_utils.metrics.bounds import grid_size
 from huq_utils.metrics.certify import best_case_miss
+from huq_utils.plots import use_book_style
 
 use_book_style()
 rng = np.random.default_rng(0)

@@ -26,11 +26,11 @@ import pandas as pd
 from scipy import stats
 
 from huq_utils import HUQ, auc_rc, load_experiment
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.huq_step_by_step import plot_interval_parts, plot_search
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.sliders import huq_sliders
 from huq_utils.experiments import method_score
+from huq_utils.plots import use_book_style
 
 use_book_style()
 

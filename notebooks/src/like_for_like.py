@@ -18,13 +18,13 @@ import pandas as pd
 from huq_utils import auc_rc
 from huq_utils.chapters import headline, paper_sets
 from huq_utils.chapters import like_for_like as chapter
-from huq_utils.chapters.figures import panels, use_book_style
+from huq_utils.chapters.figures import panels
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.published import published_for
-from huq_utils.chapters.side_by_side import plot_auc_rc
 from huq_utils.chapters.variants import Hybrid
-from huq_utils.chapters.verdicts import compare_sets
+from huq_utils.experiments import compare_sets
+from huq_utils.plots import plot_auc_rc, use_book_style
 
 use_book_style()
 shipped = not records and profile == "paper-bert"

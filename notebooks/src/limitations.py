@@ -23,12 +23,13 @@ from sklearn.model_selection import train_test_split
 
 from huq_utils.chapters import foreign, paper_sets
 from huq_utils.chapters import limitations as chapter
-from huq_utils.chapters.figures import panels, use_book_style
+from huq_utils.chapters.figures import panels
 from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.published import load_published
 from huq_utils.experiments import load_experiments
 from huq_utils.metrics import measure_shift
+from huq_utils.plots import use_book_style
 
 use_book_style()
 shipped = not records and profile == "laptop"

@@ -33,9 +33,9 @@ import pandas as pd
 
 from huq_utils import SelectiveClassifier, load_probe
 from huq_utils.chapters import own_data
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.own_data import Forum, huq
+from huq_utils.plots import use_book_style
 
 use_book_style()
 forum = Forum(score, label, positive)

@@ -26,11 +26,11 @@ from huq_utils.chapters import comparison, headline, paper_sets
 from huq_utils.chapters import scorecard as chapter
 from huq_utils.chapters.bias_models import bias_claims
 from huq_utils.chapters.bias_study import PROFILES, load_bias_study
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, link, listed, say, show, table
 from huq_utils.chapters.plan import describe_missing
 from huq_utils.chapters.published import load_published
 from huq_utils.data import DATASETS
+from huq_utils.plots import use_book_style
 
 use_book_style()
 models = paper_sets.sets_by_model("paper-bert", profile, records=records)

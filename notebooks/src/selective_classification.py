@@ -19,11 +19,10 @@ import numpy as np
 import pandas as pd
 
 from huq_utils import auc_rc, load_experiment, risk_coverage
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.notebook import claim, say, show, table
 from huq_utils.chapters.selective_classification import plot_error_costs
 from huq_utils.experiments import method_score
-from huq_utils.plots import plot_risk_coverage
+from huq_utils.plots import plot_risk_coverage, use_book_style
 
 use_book_style()
 

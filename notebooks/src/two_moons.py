@@ -21,9 +21,9 @@ from sklearn.datasets import make_moons
 
 from huq_utils import HUQ, RDE, Mahalanobis, entropy, softmax_response
 from huq_utils.chapters import two_moons as maps
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.moons import train_moons
 from huq_utils.chapters.notebook import claim, say, show, table
+from huq_utils.plots import use_book_style
 
 use_book_style()
 

@@ -30,12 +30,11 @@ import numpy as np
 
 from huq_utils import load_experiment
 from huq_utils.chapters import headline, paper_sets
-from huq_utils.chapters.figures import use_book_style
 from huq_utils.chapters.like_for_like import plot_main_result
 from huq_utils.chapters.notebook import claim, say, show, slider
 from huq_utils.chapters.welcome import plot_sentences
 from huq_utils.experiments import tuned_huq
-from huq_utils.plots import plot_errors_caught
+from huq_utils.plots import plot_errors_caught, use_book_style
 
 use_book_style()
 show(

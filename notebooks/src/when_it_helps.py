@@ -20,10 +20,11 @@ from scipy.special import softmax
 
 from huq_utils import auc_rc, load_records
 from huq_utils.chapters import when_it_helps as chapter
-from huq_utils.chapters.figures import panels, use_book_style
+from huq_utils.chapters.figures import panels
 from huq_utils.chapters.notebook import claim, listed, say, show, table
 from huq_utils.experiments import load_experiments, method_score, tuned_huq
 from huq_utils.experiments.methods import has_method
+from huq_utils.plots import use_book_style
 
 use_book_style()
 if records:

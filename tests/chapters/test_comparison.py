@@ -5,8 +5,7 @@ import pytest
 from huq_utils import auc_rc, load_experiment
 from huq_utils.chapters import comparison
 from huq_utils.chapters.paper_sets import paired_with_profile
-from huq_utils.chapters.verdicts import compare_sets
-from huq_utils.experiments import Experiment
+from huq_utils.experiments import Experiment, compare_sets
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,7 @@ import pytest
 
 from huq_utils import load_experiment
 from huq_utils.chapters import paper_sets
-from huq_utils.chapters.verdicts import compare_sets
-from huq_utils.experiments import Experiment, RecordError
+from huq_utils.experiments import Experiment, RecordError, compare_sets
 from huq_utils.experiments.record import SHIPPED_RECORDS, record_path, write_record
 
 PAGES = ["welcome", "like_for_like", "comparison", "ablations", "limitations", "scorecard"]

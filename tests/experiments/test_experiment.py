@@ -3,17 +3,16 @@ import pytest
 from matplotlib.colors import to_hex
 
 from huq_utils import HUQ, Experiment, Mahalanobis, auc_rc, load_experiment, paired_bootstrap
-from huq_utils.chapters.side_by_side import plot_auc_rc
-from huq_utils.chapters.verdicts import compare_sets
 from huq_utils.experiments import (
     RecordError,
+    compare_sets,
     execute,
     experiment,
     load_experiments,
     methods,
     plan_runs,
 )
-from huq_utils.plots import COLOURS, plot_risk_coverage
+from huq_utils.plots import COLOURS, plot_auc_rc, plot_risk_coverage
 from huq_utils.uncertainty import SCORES
 from huq_utils.uncertainty.registry import BaseScore, method_inputs, method_names
 

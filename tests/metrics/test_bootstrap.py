@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from huq_utils import auc_rc, paired_bootstrap
-from huq_utils.chapters.pooling import mean_interval
 from huq_utils.metrics import Interval, paired_difference
+from huq_utils.metrics.intervals import mean_interval
 from huq_utils.metrics.resampling import resample
 
 

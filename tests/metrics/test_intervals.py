@@ -6,10 +6,9 @@ import pytest
 from scipy.stats import binom, ttest_1samp
 
 from huq_utils import bias_report, paired_bootstrap, review_by_group
-from huq_utils.chapters.pooling import mean_interval
 from huq_utils.chapters.verdicts import verdict_within
 from huq_utils.metrics.counterfactual import counterfactual_interval
-from huq_utils.metrics.intervals import Resampled, paired_difference
+from huq_utils.metrics.intervals import Resampled, mean_interval, paired_difference
 
 TRIALS = 200
 MOST_FALSE = binom.ppf(0.99, TRIALS, 0.05)

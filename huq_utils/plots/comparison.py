@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from huq_utils.chapters.pooling import mean_interval
 from huq_utils.metrics import Interval
-from huq_utils.metrics.intervals import INCONCLUSIVE
+from huq_utils.metrics.intervals import INCONCLUSIVE, mean_interval
 from huq_utils.plots.style import COLOURS, axes_or_new, colour_of
 
 _Limits = tuple[float, float] | None

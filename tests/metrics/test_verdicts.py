@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from huq_utils.chapters.verdicts import Differences, Tally, all_of, verdict_within
-from huq_utils.metrics import Interval
+from huq_utils.chapters.verdicts import all_of, verdict_within
+from huq_utils.metrics import Differences, Interval, Tally
 
 BELOW, ACROSS, ABOVE = Interval(-2, -3, -1), Interval(0, -1, 1), Interval(2, 1, 3)
 
