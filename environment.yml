@@ -7,7 +7,7 @@ dependencies:
   - python>=3.11,<3.14
   # The package
   - chardet>=7.4.3
-  - filelock>=3.12
+  - filelock>=3.13
   - jinja2>=3.1.2
   - joblib>=1.4
   - lazy-loader>=0.4
@@ -45,7 +45,7 @@ dependencies:
   - pytest
   - pytest-xdist
   - ruff
-  - submitit>=1.5
+  - submitit>=1.5.4
   - types-pyyaml
   - pip
   - pip:

@@ -160,8 +160,10 @@ def test_what_cannot_work_is_refused_without_the_weights(folder, kind, changes, 
     name = folder(kind, head=head, weights=False, **changes)
     with pytest.raises(ValueError, match=cause):
         check_model(name, max_length=32, with_head=head)
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(ValueError, match=cause) as refusal:
         load_encoder(name, with_head=head)
+    if "decoder" in cause:
+        assert str(refusal.value).endswith("`scores=`, `texts=` and `combine=True`.")
 
 
 def test_a_slow_tokenizer_is_refused_up_front_but_serves_where_nothing_is_saved(folder, tmp_path):
