@@ -15,7 +15,7 @@ _MAX_TEMPERATURE = 100.0
 
 
 class TemperatureScaling(Estimator):
-    """SR of the logits divided by a temperature that is fitted by log-loss (Guo et al., 2017).
+    """SR of the logits divided by a ``temperature`` that is fitted by log-loss (Guo et al., 2017).
 
     With two classes it orders the rows exactly as SR does. After ``fit``: ``temperature_``.
 
@@ -24,10 +24,20 @@ class TemperatureScaling(Estimator):
     [0.25]
     """
 
-    def fit(self, logits: ArrayLike, labels: ArrayLike) -> Self:
-        """Fit on rows that the network was not trained on."""
-        weight = SecondOpinion(b=0).fit(logits, logits, labels).a_
-        self.temperature_ = 1 / max(weight, 1 / _MAX_TEMPERATURE)
+    def __init__(self, temperature: float | None = None) -> None:
+        self.temperature = temperature
+
+    def fit(self, logits: ArrayLike | None = None, labels: ArrayLike | None = None) -> Self:
+        """Fit on rows that the network was not trained on, unless the temperature was given."""
+        if self.temperature is None:
+            if logits is None or labels is None:
+                raise ValueError("logits and labels are needed unless the temperature is given")
+            weight = SecondOpinion(b=0).fit(logits, logits, labels).a_
+            self.temperature_ = 1 / max(weight, 1 / _MAX_TEMPERATURE)
+        elif self.temperature > 0:
+            self.temperature_ = float(self.temperature)
+        else:
+            raise ValueError(f"temperature must be above 0, got {self.temperature!r}")
         return self
 
     def uncertainty(self, logits: ArrayLike) -> np.ndarray:

@@ -119,14 +119,14 @@ def test_from_fit_through_save_and_load_to_predict(folder, tmp_path, kind, head)
     found = classifier.predict(texts)
     assert found["p_toxic"].is_unique
     assert found["flag"].tolist() == [""] * 6 + ["empty", "", "unreadable"]
-    assert len(classifier.network_.predict_windows([LONG])[1]) > 1
+    assert len(classifier.fitted_.source.network.predict_windows([LONG])[1]) > 1
 
     classifier.save(tmp_path / "saved")
     loaded = SelectiveClassifier.load(tmp_path / "saved", device="cpu")
     assert_frame_equal(loaded.predict(texts), found)
-    assert loaded.network_.unreadable(texts).tolist() == [False] * 8 + [True]
+    assert loaded.fitted_.source.network.unreadable(texts).tolist() == [False] * 8 + [True]
     if head:
-        logits = loaded.network_.predict(texts).logits
+        logits = loaded.fitted_.source.network.predict(texts).logits
         assert_allclose(logits, own_logits(name, texts, longest), atol=1e-4)
 
 

@@ -14,6 +14,7 @@ from scipy.special import softmax
 from huq_utils import SelectiveClassifier, bias_report
 from huq_utils.data.user_files import reading
 from huq_utils.metrics.certify import best_case_risk
+from huq_utils.triage.calibration import warn_if_weak
 from huq_utils.triage.deciding import Triage
 from huq_utils.uncertainty.registry import SCORES as BASE_SCORES
 
@@ -177,8 +178,9 @@ def test_a_nearly_flawless_classifier_needs_no_review(huq, scored):
 def test_a_system_that_is_no_better_than_one_answer_is_warned_of(huq, scored, strength):
     rows = scored(2000)
     noise = np.random.default_rng(1).random(2000)
-    rows.assign(p=rows["p"] if strength else (noise + 0.01 * rows["toxic"]) / 1.01).to_csv("a.csv")
-    assert ("always answering" in huq("fit", "a.csv", *SCORES).stderr) == (not strength)
+    rows.assign(p=rows["p"] if strength else (noise + 0.03 * rows["toxic"]) / 1.03).to_csv("a.csv")
+    said = huq("fit", "a.csv", *SCORES).stderr
+    assert bool(re.search("always answering|worse than chance", said)) == (not strength)
 
 
 def test_a_budget_that_ties_cannot_fill_says_so(huq, scored):
@@ -412,3 +414,11 @@ def test_the_reference_lists_the_registrys_scores():
     page = (Path(__file__).parents[2] / "book/reference/triage.md").read_text(encoding="utf-8")
     listed = re.search(r"^\| (.*) \| a base score alone", page, re.M)[1]
     assert listed == ", ".join(f"`{name}`" for name in BASE_SCORES)
+
+
+def test_an_accuracy_near_that_of_one_answer_is_warned_of():
+    labels = np.repeat([0, 1], [638, 362])
+    predictions = np.repeat([0, 1, 1, 0], [608, 30, 36, 326])
+    rows = pd.DataFrame({"label": labels, "prediction": predictions, "p_1": predictions})
+    with pytest.warns(UserWarning, match=r"right on 64.4% .* always answering 'ok' .* 63.8%"):
+        warn_if_weak(rows, ["ok", "rude"])

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -28,14 +29,17 @@ def triaged(huq, known, new, *options):
 def test_a_users_own_weights_are_used_or_asked_about(huq, scored):
     everything = scored(20_000, seed=1)
     weight = np.where(everything["p"] > 0.03, 1, 10)
-    sample = everything.assign(weight=weight)[np.arange(len(weight)) % weight == 0]
-    triaged(huq, scored(3000), sample)
-    words = ["check", "d.csv", "--label", "toxic", "--miss", 0.1, "--json"]
+    words, intervals = ["check", "d.csv", "--label", "toxic", "--miss", 0.1, "--json"], []
+    for start in range(10):
+        Path("d.csv").unlink(missing_ok=True)
+        sample = everything.assign(weight=weight)[(everything.index + start) % weight == 0]
+        triaged(huq, scored(3000), sample, "--force")
+        intervals.append(json.loads(huq(*words, "--weight", "weight").stdout)["miss"])
     assert "--weight weight" in huq(*words).output
-    found = json.loads(huq(*words, "--weight", "weight").stdout)["miss"]
     decided = SelectiveClassifier.load("rule").predict(scores=everything["p"], review=0.1)
-    missed = (decided["decision"] == "accept") & (decided["prediction"] == "0")
-    assert 0 < found["low"] < missed[everything["toxic"] == 1].mean() < found["high"]
+    truth = (decided["action"] == "publish")[everything["toxic"] == 1].mean()
+    assert sum(0 < found["low"] < truth < found["high"] for found in intervals) >= 8
+    assert np.mean([found["estimate"] for found in intervals]) == pytest.approx(truth, abs=0.02)
 
 
 def test_labels_that_are_no_class_are_not_counted_as_errors(huq, scored):

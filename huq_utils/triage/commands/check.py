@@ -80,7 +80,10 @@ def _read(
     }
     found |= {"toxic": truth == labels.positive, "missed": predicted != labels.positive}
     found |= {"weight": np.ones(len(truth)) if rows.weights is None else rows.weights}
-    spot_check = made.weights is not None and made.weights > 1
+    # A week may have no queue, but then its file also has the rows that were not picked.
+    spot_check = made.weights is not None and (made.weights > 1) & (len(truth) == table.n_rows)
+    if made.accepted.all():
+        rows.require_fair_sample()
     table_of = pd.DataFrame(found).assign(
         has_toxic=labels.positive is not None, spot_check=spot_check
     )
