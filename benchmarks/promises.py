@@ -26,7 +26,8 @@ RISKS = {"Jigsaw": 0.03, "ToxiGen": 0.15, "HateXplain": 0.2, "Civil Comments": 0
 
 def encoding_once(texts: list[str]) -> Callable[..., Any]:
     """A stand-in for the step that reads texts, which no label affects, that reads each once."""
-    encode, places, kept = FrozenSource._encode, {text: n for n, text in enumerate(texts)}, []
+    encode, places = FrozenSource._encode, {text: n for n, text in enumerate(texts)}
+    kept: list[Any] = []
 
     def looked_up(source: FrozenSource, some: list[str], progress: bool) -> Any:
         if not kept:

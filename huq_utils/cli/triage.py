@@ -211,7 +211,7 @@ def triage(
         )
         work = Triage(classifier.fitted_, rule, classifier.shift_check(rule), share, seed)
         columns: dict[str, Any] = {"text": text, "scores": scores, "scale": scale}
-        writing = {"force": force, "exact_text": exact_text, "progress": not quiet}
+        writing: dict[str, Any] = {"force": force, "exact_text": exact_text, "progress": not quiet}
         say("\n".join(triage_file(work, table, out, **columns, **writing)))
     if work.doubted.any():
         raise typer.Exit(_IN_DOUBT)

@@ -45,7 +45,7 @@ class TorchModel(TextModel, nn.Module):
             last = self.encoder.base_model.encoder.layer[-1]
             last.attention.output.register_forward_pre_hook(_first_token)
 
-    def encode(self, tokens: Sequence[list[int]]) -> Any:
+    def encode(self, tokens: Sequence[list[int]] | Tensor) -> Any:
         """Run the encoder on a batch: lists of ids, or a tensor of rows that need no padding."""
         inputs = {"input_ids": tokens} if isinstance(tokens, Tensor) else self._padded(tokens)
         if self._reads_last_token:

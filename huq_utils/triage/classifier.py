@@ -267,7 +267,7 @@ class SelectiveClassifier(Options):
         own = () if fitted.positive is None else (fitted.positive,)
         # Several toxic labels have become one class. Format version 3 did not keep their names.
         merged = len(names) > 1 and [fitted.classes[number] for number in own] == [TOXIC]
-        as_fitted = set(map(label_key, fitted.meanings.toxic or names * merged))  # type: ignore[operator]
+        as_fitted = set(map(label_key, fitted.meanings.toxic or (names if merged else ())))
         if not names or set(map(label_key, names)) == as_fitted:
             return own
         return tuple(dict.fromkeys(class_number(fitted.classes, name) for name in names))

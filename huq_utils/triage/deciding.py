@@ -59,7 +59,7 @@ class Triage:
             raise ValueError("`spot_check='auto'` needs a promise; with a budget, give a share")
         self.n_rows, self.accepted = 0, np.zeros(len(self.fitted.classes), np.int64)
         self.doubted, self.share = np.zeros(len(self.accepted), bool), 0.0
-        self._span, self._n_scored = [math.inf, -math.inf], 0
+        self._span, self._n_scored = (math.inf, -math.inf), 0
         self._rng: np.random.Generator | None = None
 
     def read(self, inputs: Inputs) -> Assessed:
@@ -71,7 +71,7 @@ class Triage:
             return found | dict.fromkeys(["region", "flag"], np.empty(0, str))
         reading = fitted.source.read(inputs)
         found = alike = assess(reading, fitted.offset, fitted.uncertainty)
-        if fitted.basis == "cross-validated":
+        if fitted.basis == "cross-validated" and reading.unseen is not None:
             alike = assess(
                 reading._replace(logits=reading.unseen), fitted.offset, fitted.uncertainty
             )
@@ -82,7 +82,7 @@ class Triage:
         )
         if inputs.scores is not None and inputs.scale is None:
             scores = inputs.scores.to_numpy()[reading.flags != NO_SCORE]
-            self._span = [scores.min(initial=self._span[0]), scores.max(initial=self._span[1])]
+            self._span = scores.min(initial=self._span[0]), scores.max(initial=self._span[1])
             self._n_scored += len(scores)
         accepted = found["prediction"][self.rule.accepts(found, reading.flags != "")]
         self.accepted += np.bincount(accepted, minlength=len(self.accepted))

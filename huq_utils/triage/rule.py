@@ -93,7 +93,9 @@ class Rule:
     promise: str = ""
     description: str = ""
 
-    def accepts(self, rows: pd.DataFrame | dict[str, np.ndarray], flagged: object) -> np.ndarray:
+    def accepts(
+        self, rows: pd.DataFrame | dict[str, np.ndarray], flagged: np.ndarray
+    ) -> np.ndarray:
         limits = np.take(self.limits, rows["prediction"])
         return np.asarray((rows["uncertainty"] <= limits) & np.logical_not(flagged))
 
@@ -132,7 +134,7 @@ def certify(
         missed=~predictions.isin(toxic) if toxic else None,
         distinct=rows["distinct"],
         unlabelled=labels == NO_LABEL,
-        **targets,  # type: ignore[arg-type]
+        **targets,
     )
 
 

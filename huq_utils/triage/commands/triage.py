@@ -61,7 +61,7 @@ def triage_file(
     example = triage.decide(nothing)
     check_writable(out, table, n_added=example.shape[1] + options["exact_text"])
     require_new(out, force=options["force"])
-    counts = Counter[str]()
+    counts = Counter[Any]()
 
     def decided(spool: Any, n_chunks: int) -> Iterator[pd.DataFrame]:
         spool.seek(0)

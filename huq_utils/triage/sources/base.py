@@ -42,7 +42,7 @@ class Reading(NamedTuple):
     unseen: np.ndarray | None = None
 
     def take(self, chosen: np.ndarray) -> "Reading":
-        return self._make(None if column is None else column[chosen] for column in self)
+        return Reading(*(column if column is None else column[chosen] for column in self))  # type: ignore[arg-type]
 
     def moved(self, offset: float | None) -> "Reading":
         """With the cut-off between two classes at the margin ``offset``."""

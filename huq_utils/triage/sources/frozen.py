@@ -124,8 +124,9 @@ class FrozenSource(Source):
     def load(
         cls, facts: dict[str, Any], tables: Tables, files: Mapping[str, bytes], options: Options
     ) -> Self:
+        scores: Any = facts["scores"] and ScoreSource(**facts["scores"])
         return cls(
-            **facts | {"scores": facts["scores"] and ScoreSource(**facts["scores"])},
+            **facts | {"scores": scores},
             options=options,
             encoder=load_model(files, max_length=options.max_length, check=not options.model),
             kernel=FoldedKernelRidge(**tables["kernel"]),

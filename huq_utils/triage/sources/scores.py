@@ -134,7 +134,10 @@ class ScoreSource(Source):
             )
         scale.require(values, inputs.where)
         if scale is Scale.LOGIT:
-            logits, odd = values / self.spread, looks_like_code(values, *self.span).any(axis=1)
+            logits, odd = (
+                values / self.spread,
+                odd | looks_like_code(values, *self.span).any(axis=1),
+            )
         elif len(self.names) == 1:
             logits = logit(scale.probabilities(values).clip(_MARGIN, 1 - _MARGIN))
         else:
