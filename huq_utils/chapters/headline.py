@@ -49,15 +49,15 @@ def by_data_set(bert: Sets) -> str:
 def implicit_hate(bert: Sets) -> str:
     ours = bert["ImplicitHate"].compare("HUQ-MD", "SR", relative=True)
     published = published_changes(bert, "HUQ-MD", "SR")["ImplicitHate"]
-    # The published change is a mean of six seeds too, so the very end of our interval is no proof.
     claim(
-        ours.estimate >= 0 and ours.low < published + 0.005,
-        "headline.implicit_hate: we find no improvement, but cannot rule out the published one.",
+        ours.verdict == INCONCLUSIVE and published < ours.low,
+        "headline.implicit_hate: we find no improvement, and rule out one of the published size.",
     )
     return _paragraph(f"""
         **On the ImplicitHate data set we did not find the published improvement.** The paper
-        reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no improvement. However,
-        our result is not precise enough to show that the paper is wrong.
+        reports that HUQ-MD lowers AUC-RC by {-published:.1%}, and we find no significant change.
+        With {_NUMBERS[len(bert["ImplicitHate"])]} seeds, our interval rules out an improvement of
+        more than {-ours.low:.1%} in our set-up.
     """)
 
 
