@@ -85,17 +85,18 @@ def measure() -> Iterator[Row]:
     labelled, later, texts = rows[:1000], rows[1000:2000], rows["text"][2000:3000].tolist()
     with TemporaryDirectory() as scratch:
         contenders, starts = stock_contenders(Path(scratch)), {}
-        for runtime in RUNTIMES:
-            start, part = DEFAULT_MODEL, labelled
-            if runtime != "torch":
-                start, part = str(Path(scratch, "torch")), later
-            moderator = SelectiveClassifier(
-                start, runtime=runtime, epochs=1, device="cpu", progress=False
-            ).fit(part["text"], part["label"])
-            moderator.save(Path(scratch, runtime))
-            name = f"ours, `--runtime {runtime}`"
+        # The first network is trained, and the other runtimes convert it.
+        routes: dict[str, dict[str, Any]] = {"default": {}, "torch": {"epochs": 1}}
+        routes |= {
+            name: {"model": Path(scratch, "torch"), "runtime": name} for name in RUNTIMES[1:]
+        }
+        for route, options in routes.items():
+            part = later if "model" in options else labelled
+            moderator = SelectiveClassifier(device="cpu", progress=False, **options)
+            moderator.fit(part["text"], part["label"]).save(Path(scratch, route))
+            name = f"ours, `--runtime {route}`" if options else "ours, by default"
             contenders[name] = partial(moderator.predict, risk=RISK)
-            starts[name] = cold_start(Path(scratch, runtime))
+            starts[name] = cold_start(Path(scratch, route))
     # They take turns, so that a change in the machine's speed falls on all alike.
     files: dict[str, list[float]] = {name: [] for name in contenders}
     singles: dict[str, list[float]] = {name: [] for name in contenders}

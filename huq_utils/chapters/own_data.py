@@ -26,7 +26,7 @@ FOLDER = Path("chapter")
 SUGGESTION = r"Of 1,000|  |With |No review|These rows|Warning"
 COUNTS = r"Wrote|[\d,]+ accepted|Warning|Error"
 VERDICT = r"Verdict|Toxic rows|Harmless rows|.*[Cc]alibrat"
-_WEEK, _SLANG_DROP = 20_000, 8
+_WEEK = 20_000
 quoted = shlex.quote
 
 
@@ -67,7 +67,7 @@ def uploaded(name: str) -> str:
 class Forum:
     """Comments with a shipped model's real scores. Samples and weeks come from different rows.
 
-    The share ``slang`` of the toxic comments gets far lower scores.
+    The share ``slang`` of the toxic comments scores like a mildly suspect harmless one.
     """
 
     def __init__(self, score: str, label: str, positive: str, profile: str = "laptop") -> None:
@@ -106,7 +106,8 @@ class Forum:
 
     def _scores(self, rows: np.ndarray) -> pd.DataFrame:
         hidden = self.toxic[rows] & (self._rng.random(len(rows)) < self.slang)
-        return pd.DataFrame({self.score: expit(self.margins[rows] - _SLANG_DROP * hidden)})
+        mild = np.quantile(self.margins[~self.toxic], self._rng.uniform(0.7, 0.9, len(rows)))
+        return pd.DataFrame({self.score: expit(np.where(hidden, mild, self.margins[rows]))})
 
     def _labels(self, rows: np.ndarray) -> pd.Series:
         return pd.Series(

@@ -89,7 +89,7 @@ if granted and has_labels:
 # ## When the comments change
 #
 # From here on we use the example, whatever your parameters are. In the second week, people start to
-# use new slang, so that the system gives far lower scores to half of the toxic comments. That is
+# use new slang, and a third of the toxic comments now score like harmless ones. That is
 # too small a part of the file for `huq triage` to notice. The spot checks do notice.
 
 # %% tags=["hide-input"]
@@ -98,7 +98,7 @@ forum.sample("sample1.csv", 2000)
 huq("fit sample1.csv --score p --label toxic --out rule1", keep=None)
 usual = "--miss 0.1 --false-alarm 0.01 --spot-check auto"
 weeks = {"week 1": forum.run_week("rule1", usual, 1)}
-forum.slang = 0.5
+forum.slang = 1 / 3
 weeks["week 2, slang"] = forum.run_week("rule1", usual, 2)
 found = huq("check decided2.csv --label toxic", keep=own_data.VERDICT)
 claim("did not hold" in found, "The check finds the broken promise.")
