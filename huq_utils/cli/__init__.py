@@ -1,5 +1,6 @@
 """The ``huq`` command: argument parsing only."""
 
+import gc
 import io
 import sys
 from collections import Counter
@@ -58,6 +59,7 @@ app.command(cls=Command)(audit.audit)
 @app.callback()
 def main() -> None:
     """Hybrid Uncertainty Quantification for text classifiers."""
+    gc.freeze()  # A large file's rows set off collections, which need not search the libraries.
     # What a console's encoding lacks, as Windows-1252 lacks most letters, is spelled out.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -107,6 +107,8 @@ def test_the_latest_triage_of_a_file_is_the_one_checked(week, check, scored):
         (lambda rows: rows.drop(columns="decision"), "that huq triage wrote"),
         (lambda rows: rows.assign(decision="maybe"), "accept or review in"),
         (lambda rows: rows.replace({"decision": {"review": "done"}}), "a decision is 'done'"),
+        (lambda rows: rows.assign(promise="miss=0.1 café"), "not as huq triage wrote it"),
+        (lambda rows: rows.assign(promise="mis=0.1"), "not as huq triage wrote it"),
         (lambda rows: rows.replace({"toxic": {0: "ok", 1: "bad"}}), "none of the predictions"),
         (lambda rows: rows.query("decision == 'review'"), "--spot-check"),
     ],

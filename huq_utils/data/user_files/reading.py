@@ -288,7 +288,7 @@ class UserTable:
             numbers, rows, size = [], [], 0
             for number, cells in islice(source, CHUNK_ROWS):
                 numbers.append(number)
-                if self._guarded:
+                if self._guarded and "'" in "".join(cells):
                     cells = list(map(without_guard, cells))
                 rows.append(cells if len(cells) == width else self._fitted(number, cells))
                 size += len("".join(cells)) if self._delimited else sum(map(_size, cells))

@@ -14,6 +14,7 @@ import pyarrow as pa
 from huq_utils.data.user_files.cells import as_items, as_score, as_text, label_key, name_key
 from huq_utils.data.user_files.reading import UserTable
 from huq_utils.data.user_files.writing import write_table
+from huq_utils.metrics.bounds import Promises
 from huq_utils.triage.labels import Meanings
 from huq_utils.triage.sources.base import SHIFT
 
@@ -110,13 +111,21 @@ class Decisions:
         if len(schemes := schemes[schemes["toxic_class"] != ""]) > 1:
             raise ValueError("the rows have different toxic classes; check each classifier's apart")
         toxic, others = schemes.iloc[0] if len(schemes) else (None, "")
-        meanings = Meanings(**json.loads(others or "{}")).before(Meanings.of(as_items(toxic)))
-        promises = [
-            {n: float(t) for n, t in (pair.split("=") for pair in promise.split())}
-            | {"delta": delta}
-            for promise, delta in carried[["promise", "delta"]].to_numpy()
-            if promise
-        ]
+        try:
+            meanings = Meanings(**json.loads(others or "{}")).before(Meanings.of(as_items(toxic)))
+            promises = [
+                {name: float(target) for name, target in (p.split("=") for p in promise.split())}
+                | {"delta": delta}
+                for promise, delta in carried[["promise", "delta"]].to_numpy()
+                if promise
+            ]
+            for each in promises:
+                Promises(**{"risk": None, "miss": None} | each)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            raise ValueError(
+                "a cell of promise, delta or label_meanings is not as huq triage wrote it. Restore "
+                "it, or remove those columns and give the promise and the labels as options."
+            ) from None
         return cls(
             (keys == "accept")[codes],
             predictions.to_numpy(object),
