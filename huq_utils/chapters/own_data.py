@@ -46,6 +46,7 @@ def huq(command: str, *, keep: str | None = "", may_fail: bool = False, shown: b
         raise RuntimeError(done.output)
     lines = [line for line in done.output.splitlines() if keep is not None and re.match(keep, line)]
     if shown:
+        command = command.replace(" --out", " \\\n    --out") if len(command) > 75 else command
         say("\n".join(["````console", f"$ huq {command}", *lines, "````"]))
     return "" if failed else done.output
 

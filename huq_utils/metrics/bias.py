@@ -212,7 +212,11 @@ def power_mean(values: ArrayLike, power: float = POWER) -> np.ndarray:
         return np.full(array.shape[1:], np.nan)
     # Weights of zero do the work of nan_policy="omit", which loops over the resamples.
     with np.errstate(divide="ignore", invalid="ignore"):
-        return pmean(np.nan_to_num(array, nan=1).clip(0), power, weights=~np.isnan(array))
+        # Older SciPy refuses weights that are all zero.
+        known = ~np.isnan(array)
+        none = ~known.any(axis=0)
+        means = pmean(np.nan_to_num(array, nan=1).clip(0), power, weights=known | none)
+        return np.where(none, np.nan, means)[()]
 
 
 def identity_name(group: str) -> str:

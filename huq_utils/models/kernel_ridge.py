@@ -36,7 +36,7 @@ class FoldedKernelRidge:
 
         chosen = np.random.RandomState(seed).permutation(len(features))[:MAX_LANDMARKS]
         landmarks = unit_rows(features[chosen])
-        gamma = np.array([cls.SHARPNESS / max(float(landmarks.var(axis=0).sum()), 1e-9)])
+        gamma = np.array([cls.SHARPNESS / max(float(landmarks.var(axis=0).sum()), 0.01)])
         means = np.array([targets[folds != fold].mean(axis=0) for fold in range(n_folds)])
         self = cls(landmarks, gamma, np.zeros((len(chosen), *means.shape)), means)
         grams, sums = np.zeros((n_folds + 1, len(chosen), len(chosen))), np.zeros_like(self.weights)
@@ -61,5 +61,6 @@ class FoldedKernelRidge:
         return np.concatenate([np.tensordot(k, self.weights, 1) for k in kernels]) + self.intercepts
 
     def _kernel(self, features: np.ndarray) -> np.ndarray:
-        cosines = (unit_rows(features) @ self.landmarks.T).astype(np.float64)
-        return np.exp(2 * self.gamma * (cosines - 1))
+        # In float32, rounding could give nearly equal embeddings a kernel that is none.
+        rows, marks = (unit_rows(each.astype(np.float64)) for each in (features, self.landmarks))
+        return np.exp(2 * self.gamma * (rows @ marks.T - 1))

@@ -42,6 +42,13 @@ def test_each_folds_model_is_kernel_ridge_regression_on_the_other_rows():
         assert_allclose(model.margins(features)[:, fold], expected, atol=0.005)
 
 
+@pytest.mark.parametrize("spread", [0, 1e-6, 1e-3])
+def test_embeddings_that_hardly_differ_can_be_fitted(spread):
+    features = (1 + spread * np.random.default_rng(0).normal(size=(300, 16))).astype(np.float32)
+    model = FoldedKernelRidge.fit(features, np.eye(2)[np.arange(300) % 2], np.arange(300) % 5, 5, 0)
+    assert_allclose(model.margins(features), 0.5, atol=0.05)
+
+
 def test_every_row_trains_and_calibrates_and_the_rows_say_so(frozen, comments):
     assert [len(frozen.rows_[part]) for part in ("fit", "calibrate")] == [600, 600]
     new = comments[600:]
