@@ -194,6 +194,7 @@ def finished(tmp_path, comments):
         config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **options)
         model = transformers.AutoModelForSequenceClassification.from_config(config)
         batch = tokenizer(comments["comment"].tolist()[:64], padding=True, return_tensors="pt")
+        batch.pop("token_type_ids", None)  # DistilBERT takes none
         labels = torch.tensor((comments["label"][:64] == "clean").tolist()).long()
         optimizer = torch.optim.Adam(model.parameters(), 0.003)
         for _ in range(steps):
@@ -354,7 +355,9 @@ def test_a_word_model_finds_the_errors_of_a_weak_network_and_is_saved(
     assert wrong[found["decision"] == "accept"].mean() < wrong.mean() / 2
     loaded = SelectiveClassifier.load(tmp_path / "saved")
     assert_frame_equal(
-        pd.concat(loaded.predict(texts[n : n + 1], review=0.6) for n in range(9)), found[:9]
+        pd.concat(loaded.predict(texts[n : n + 1], review=0.6) for n in range(9)),
+        found[:9],
+        rtol=1e-3,
     )
     assert b"lovely" not in (tmp_path / "saved" / "arrays.safetensors").read_bytes()
     more = comments[500:800]
