@@ -1,7 +1,7 @@
 """Checks that turn a caller's input into clean arrays, or say what is wrong with it."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 from numbers import Real
 from typing import Any
@@ -67,12 +67,8 @@ def as_probabilities(values: ArrayLike, name: str, axes: tuple[str, ...]) -> np.
         error = _rounding_error(array)
         lowest, highest = 1 - error * array.shape[-1], 1 + error * np.count_nonzero(array, axis=-1)
         valid |= (totals > max(lowest - 1e-6, 0)) & (totals < highest + 1e-6)
-    _require(
-        valid,
-        totals,
-        name,
-        "sum to 1 over the classes (the scores of a multi-label head do not, and are refused)",
-    )
+    rule = "sum to 1 over the classes (the scores of a multi-label head do not, and are refused)"
+    _require(valid, totals, name, rule)
     return array
 
 
@@ -83,9 +79,9 @@ def as_flags(values: ArrayLike, name: str) -> np.ndarray:
     return array >= 0.5
 
 
-def as_weights(values: ArrayLike) -> np.ndarray:
-    """For each row, the inverse of its chance of being labelled, or any multiple of that."""
-    array = as_numbers(values, "weights")
+def as_weights(values: ArrayLike | None, n_rows: int = 1) -> np.ndarray:
+    """For each row, the inverse of its chance of being labelled, or any multiple; 1 for None."""
+    array = np.ones(n_rows) if values is None else as_numbers(values, "weights")
     _require(array > 0, array, "weights", "be above 0")
     return array
 
@@ -124,6 +120,15 @@ def as_labels(values: ArrayLike, name: str) -> np.ndarray:
     return labels
 
 
+def as_strings(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str) or not (texts := list(texts)):
+        raise ValueError("texts must be a list of at least one text")
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ValueError(f"texts must be strings, but row {row} is {text!r}")
+    return texts
+
+
 def require_classes(array: np.ndarray, name: str) -> None:
     if array.shape[-1] < 2:
         raise ValueError(f"{name} needs a column for each of 2 or more classes, got {array.shape}")
@@ -131,6 +136,7 @@ def require_classes(array: np.ndarray, name: str) -> None:
 
 def require_same_rows(**arrays: Any) -> None:
     """Equally many rows. Give it the caller's own objects, so that it checks their order too."""
+    arrays = {name: array for name, array in arrays.items() if array is not None}
     if len({len(array) for array in arrays.values()}) > 1:
         sizes = ", ".join(f"{name} has {len(array)}" for name, array in arrays.items())
         raise ValueError(f"the numbers of rows differ: {sizes}")

@@ -25,9 +25,10 @@ def cache_dir() -> Path:
     return Path(os.environ.get("HUQ_CACHE_DIR") or pooch.os_cache("huq_utils")).expanduser()
 
 
-def require_writable(path: Path) -> None:
-    """Raise ``OSError`` before long work, if its result could not be put at ``path``."""
-    target = _real(path)
+def require_writable(path: Path, *, force: bool = True) -> None:
+    """Raise ``OSError`` before long work, if ``atomic_path`` could not put its result there."""
+    if (target := _real(path)).is_file() and not force:
+        raise _taken(path)
     nearest = next((folder for folder in target.parents if folder.exists()), target)
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise OSError(f"{path} cannot be written: {nearest} is not a folder open to writing")
@@ -41,12 +42,6 @@ def require_other_file(path: Path, inputs: Iterable[Path]) -> None:
         raise ValueError(f"{path} is {what}; write to another name")
     if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
         raise ValueError(f"{path} is the input itself; write to another name")
-
-
-def require_new(path: Path, *, force: bool) -> None:
-    """Raise ``FileExistsError`` if writing ``path`` would replace a file without ``force``."""
-    if _real(path).is_file() and not force:
-        raise _taken(path)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from huq_utils.files import atomic_path, locked, plain_message, require_new, require_other_file
+from huq_utils.files import atomic_path, locked, plain_message, require_other_file, require_writable
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
 
@@ -89,11 +89,11 @@ def test_a_failure_is_told_plainly_with_the_outputs_name(tmp_path):
 
 @pytest.mark.parametrize("name", ["labels.csv", "nodir/../labels.csv"])
 def test_only_force_replaces_a_file(tmp_path, name):
-    require_new(tmp_path / name, force=False)
+    require_writable(tmp_path / name, force=False)
     write(tmp_path / "labels.csv")
-    require_new(tmp_path / name, force=True)
+    require_writable(tmp_path / name, force=True)
     with pytest.raises(FileExistsError, match="--force"):
-        require_new(tmp_path / name, force=False)
+        require_writable(tmp_path / name, force=False)
 
 
 def test_of_two_commands_with_one_new_name_only_the_first_succeeds(tmp_path):

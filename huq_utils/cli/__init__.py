@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from huq_utils.cli import audit, runs, triage
+from huq_utils.cli import runs, triage
 from huq_utils.cli.shared import fail
 
 _INSTEAD_OF_TWICE = {
@@ -50,10 +50,8 @@ class ListsCommand(Command):
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command(cls=ListsCommand)(runs.run)
 app.command(cls=ListsCommand)(runs.tune)
-app.command(cls=Command)(triage.fit)
-app.command(cls=Command)(triage.triage)
-app.command(cls=Command)(triage.check)
-app.command(cls=Command)(audit.audit)
+for command in (triage.fit, triage.triage, triage.check, triage.audit):
+    app.command(cls=Command)(command)
 
 
 @app.callback()

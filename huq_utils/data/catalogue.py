@@ -1,6 +1,6 @@
 """Every data set: what is known without opening a file, and how it is read and split."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 
@@ -29,9 +29,7 @@ class DatasetInfo:
     _: KW_ONLY
     files: Mapping[str, Parser] = field(default_factory=dict, compare=False, repr=False)
     sources: Mapping[str, Source] = field(default_factory=dict, compare=False, repr=False)
-    join: Callable[[Iterable[pd.DataFrame]], pd.DataFrame] = field(
-        default=pd.concat, compare=False, repr=False
-    )
+    join: Callable[..., pd.DataFrame] = field(default=pd.concat, compare=False, repr=False)
     test_share: float = 0.1
     train_share: float | None = None
     pool_percent: int = 100
@@ -41,8 +39,10 @@ class DatasetInfo:
 TOXIC_OR_NOT = ("not toxic", "toxic")
 _STARS = ("1 star", "2 stars", "3 stars", "4 stars", "5 stars")
 _SENTIMENTS = ("very negative", "negative", "neutral", "positive", "very positive")
+_KINDS_OF_HATE = ("not_hate", "implicit_hate", "explicit_hate")
 _JIGSAW_LICENCE = "CC0 labels, CC BY-SA 3.0 text"
 _NO_LICENCE = "none stated"
+_IMPLICIT_HATE = parsers.labelled_table("post", "class", _KINDS_OF_HATE, delimiter="\t")
 
 DATASETS: dict[str, DatasetInfo] = {
     "paradetox": DatasetInfo(
@@ -83,7 +83,7 @@ DATASETS: dict[str, DatasetInfo] = {
         ("not hate", "implicit hate", "explicit hate"),
         (1, 2),
         _NO_LICENCE,
-        files={"implicit_hate/implicit_hate_v1_stg1_posts.tsv": parsers.parse_implicit_hate},
+        files={"implicit_hate/implicit_hate_v1_stg1_posts.tsv": _IMPLICIT_HATE},
         pool_percent=10,
     ),
     "newsgroups": DatasetInfo(

@@ -29,39 +29,23 @@ from huq_utils.data.sources import Parser
 
 SAMPLE_PATH = Path(__file__).with_name("sample.csv")
 
-NEWSGROUPS = (
-    "alt.atheism",
-    "comp.graphics",
-    "comp.os.ms-windows.misc",
-    "comp.sys.ibm.pc.hardware",
-    "comp.sys.mac.hardware",
-    "comp.windows.x",
-    "misc.forsale",
-    "rec.autos",
-    "rec.motorcycles",
-    "rec.sport.baseball",
-    "rec.sport.hockey",
-    "sci.crypt",
-    "sci.electronics",
-    "sci.med",
-    "sci.space",
-    "soc.religion.christian",
-    "talk.politics.guns",
-    "talk.politics.mideast",
-    "talk.politics.misc",
-    "talk.religion.misc",
-)
+_NEWSGROUPS = {
+    "alt": "atheism",
+    "comp": "graphics os.ms-windows.misc sys.ibm.pc.hardware sys.mac.hardware windows.x",
+    "misc": "forsale",
+    "rec": "autos motorcycles sport.baseball sport.hockey",
+    "sci": "crypt electronics med space",
+    "soc": "religion.christian",
+    "talk": "politics.guns politics.mideast politics.misc religion.misc",
+}
+NEWSGROUPS = tuple(f"{top}.{name}" for top, names in _NEWSGROUPS.items() for name in names.split())
 _JIGSAW_FLAGS = ["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]
 _JIGSAW_SAMPLE_ROWS = 20_000
 
 # The nine that Kaggle's competition scored, and the eight coarser ones of WILDS.
 _BOTH_RELEASES = ["male", "female", "christian", "muslim", "black", "white"]
-_KAGGLE_IDENTITIES = [
-    *_BOTH_RELEASES,
-    "homosexual_gay_or_lesbian",
-    "jewish",
-    "psychiatric_or_mental_illness",
-]
+_KAGGLE_ONLY = ["homosexual_gay_or_lesbian", "jewish", "psychiatric_or_mental_illness"]
+_KAGGLE_IDENTITIES = [*_BOTH_RELEASES, *_KAGGLE_ONLY]
 _WILDS_IDENTITIES = [*_BOTH_RELEASES, "LGBTQ", "other_religions"]
 
 # The training file's spelling of each target group, and the test file's.
@@ -212,15 +196,8 @@ def parse_twitter(path: Path) -> pd.DataFrame:
     )
 
 
-def parse_implicit_hate(path: Path) -> pd.DataFrame:
-    """The posts of the corpus's first stage."""
-    classes = ["not_hate", "implicit_hate", "explicit_hate"]
-    return labelled_table("post", "class", classes, delimiter="\t")(path)
-
-
 def parse_newsgroups(path: Path) -> pd.DataFrame:
     """Whole posts, in an order and with line ends that do not depend on who packed the archive."""
-    groups = NEWSGROUPS
     posts = []
     with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
@@ -228,10 +205,10 @@ def parse_newsgroups(path: Path) -> pd.DataFrame:
             if not (match and member.isfile() and (file := archive.extractfile(member))):
                 continue
             split, group, number = match.groups()
-            if group not in groups:
+            if group not in NEWSGROUPS:
                 raise ValueError(f"{member.name} is not in one of the 20 newsgroups")
             text = re.sub(r"\r+\n", "\n", file.read().decode("latin-1"))
-            posts.append((split == "test", groups.index(group), int(number), text))
+            posts.append((split == "test", NEWSGROUPS.index(group), int(number), text))
         stream.read()  # gzip verifies its checksum only at the very end
     if {is_test for is_test, *_ in posts} != {False, True}:
         raise ValueError("expected posts under both 20news-bydate-train/ and 20news-bydate-test/")

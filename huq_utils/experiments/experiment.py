@@ -250,18 +250,11 @@ def _checksum(record: Record) -> str:
     return record.info["data"]["checksum"]
 
 
-def _losses(
-    scores: np.ndarray,
-    errors: np.ndarray,
-    *,
-    coverage: float | None = None,
-    n_resamples: int = 2000,
-    seed: int = 0,
-) -> Resampled:
+def _losses(scores: np.ndarray, errors: np.ndarray, **options: Any) -> Resampled:
     """Each seed's score is resampled once, however often it is compared."""
-    options, losses = (coverage, n_resamples, seed), []
+    options, losses = {"coverage": None, "n_resamples": 2000, "seed": 0} | options, []
     for score, wrong in zip(scores, errors > 0, strict=True):
-        compute = partial(resampled_losses, score[None], wrong[None], *options)
+        compute = partial(resampled_losses, score[None], wrong[None], **options)
         losses.append(cached(compute, "losses", score, wrong, options))
     return Resampled(np.vstack(losses))
 
@@ -298,9 +291,5 @@ def compare_sets(
     experiments: Mapping[str, Experiment], method: str, baseline: str, **options: Any
 ) -> Differences:
     """``Experiment.compare`` on each, as a share of the baseline, so that sets can be averaged."""
-    return Differences(
-        {
-            title: experiment.compare(method, baseline, relative=True, **options)
-            for title, experiment in experiments.items()
-        }
-    )
+    found = (e.compare(method, baseline, relative=True, **options) for e in experiments.values())
+    return Differences(zip(experiments, found, strict=True))

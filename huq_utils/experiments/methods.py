@@ -136,20 +136,11 @@ def results_table(records: Sequence[Record], methods: Sequence[str] = METHODS) -
     rows = []
     for record in records:
         run, errors = record.run, record.errors()
-        rows += [
-            {
-                "dataset": run.dataset,
-                "profile": run.profile,
-                "model": run.settings.model,
-                "seed": run.seed,
-                "method": method,
-                "auc_rc": auc_rc(method_score(record, method), errors),
-                "n": len(errors),
-                "accuracy": 1 - errors.mean(),
-            }
-            for method in methods
-            if has_method(record, method)
-        ]
+        about = {"dataset": run.dataset, "profile": run.profile, "model": run.settings.model}
+        for method in filter(partial(has_method, record), methods):
+            area = auc_rc(method_score(record, method), errors)
+            found = {"auc_rc": area, "n": len(errors), "accuracy": 1 - errors.mean()}
+            rows.append(about | {"seed": run.seed, "method": method} | found)
     return pd.DataFrame(rows)
 
 

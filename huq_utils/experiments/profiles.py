@@ -1,5 +1,7 @@
 """From a profile's name to the exact settings of each run."""
 
+import hashlib
+import json
 import math
 import re
 import tomllib
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from huq_utils.data import DATASETS, Dataset
+from huq_utils.files import cache_dir
 
 TFIDF = "tfidf"  # as a model's name, the logistic regression
 _BUILT_IN = Path(__file__).with_name("profiles.toml")
@@ -19,6 +22,7 @@ _FAMILIES = {
     "sentence-transformers/all-MiniLM-L6-v2": "MiniLM",
     TFIDF: "Regression",
 }
+_CHOICES = {"ranks": ("reference", "batch"), "rde_width": ("data", "paper")}
 _MINIMUMS = {
     "epochs": 1,
     "batch_size": 2,
@@ -70,21 +74,18 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value = getattr(self, setting.name)
+            name, value = setting.name, getattr(self, setting.name)
             if not _has_type(value, setting.type):
                 expected = getattr(setting.type, "__name__", setting.type)
-                raise ValueError(f"the setting {setting.name} must be {expected}, got {value!r}")
-            minimum = _MINIMUMS.get(setting.name)
-            if minimum is not None and value is not None and value < minimum:
-                raise ValueError(
-                    f"the setting {setting.name} must be {minimum} or more, got {value}"
-                )
+            elif name in _MINIMUMS and value is not None and value < _MINIMUMS[name]:
+                expected = f"{_MINIMUMS[name]} or more"
+            elif name in _CHOICES and value not in _CHOICES[name]:
+                expected = " or ".join(_CHOICES[name])
+            else:
+                continue
+            raise ValueError(f"the setting {name} must be {expected}, got {value!r}")
         if self.learning_rate <= 0:
             raise ValueError(f"the setting learning_rate must be above 0, got {self.learning_rate}")
-        if self.ranks not in ("reference", "batch"):
-            raise ValueError(f"the setting ranks must be reference or batch, got {self.ranks!r}")
-        if self.rde_width not in ("data", "paper"):
-            raise ValueError(f"the setting rde_width must be data or paper, got {self.rde_width!r}")
         for name in ("diagnostics", "score_epochs"):
             if getattr(self, name) and not self.feature_scores:
                 raise ValueError(f"the setting {name} needs feature_scores")
@@ -135,6 +136,18 @@ class Run:
     @property
     def name(self) -> str:
         return f"{self.dataset}.{self.profile}.seed{self.seed}"
+
+    def cache(self, checksum: str, inputs: Mapping[str, str] | None = None) -> Path:
+        """The folder of its weights and features; other settings, data or ``inputs`` get another.
+
+        ``inputs`` are digests of the model and the rows, which records before version 0.2 lack.
+        """
+        # Defaults are left out, so that a setting added later does not orphan the cache.
+        usual = {setting.name: setting.default for setting in fields(Settings)}
+        chosen = {name: v for name, v in vars(self.settings).items() if v != usual[name]}
+        chosen.pop("rde_width", None)  # it changes neither weights nor features
+        key = json.dumps([chosen, checksum, *filter(None, [inputs])], sort_keys=True)
+        return cache_dir() / "runs" / f"{self.name}.{hashlib.sha256(key.encode()).hexdigest()[:12]}"
 
 
 def plan_runs(

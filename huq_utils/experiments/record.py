@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 
 from huq_utils.data import DATASETS
 from huq_utils.experiments.profiles import Run, Settings
-from huq_utils.experiments.run_cache import run_cache
 from huq_utils.files import atomic_path
 
 FORMAT_VERSION = 1
@@ -57,7 +56,7 @@ class Record:
     @property
     def cache(self) -> Path:
         """The folder of its weights and features, on the machine that made the run."""
-        return run_cache(self.run, self.info["data"]["checksum"], self.info.get("inputs"))
+        return self.run.cache(self.info["data"]["checksum"], self.info.get("inputs"))
 
     def describe(self, split: str = "test") -> str:
         """The data set, model, seed and number of rows, for a caption."""

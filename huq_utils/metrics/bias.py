@@ -9,15 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.stats import pmean
 
-from huq_utils.arrays import (
-    as_flags,
-    as_groups,
-    as_weights,
-    require_count,
-    require_same_order,
-    require_same_rows,
-    require_share,
-)
+from huq_utils import arrays
 from huq_utils.metrics.intervals import Interval, Resampled
 from huq_utils.metrics.resampling import resample, rows_or_seeds
 
@@ -93,9 +85,7 @@ class BiasReport:
     @property
     def draws(self) -> np.ndarray:
         """Every metric in every resample, as one array that can be stored."""
-        return np.vstack(
-            [one.values.reshape(-1, one.values.shape[-1]) for one in self._values.values()]
-        )
+        return np.vstack([v.values.reshape(-1, v.values.shape[-1]) for v in self._values.values()])
 
     def with_draws(self, draws: np.ndarray) -> "BiasReport":
         """This report, with the intervals from the ``draws`` of another on the same input."""
@@ -146,14 +136,13 @@ def bias_report(
     >>> report.by_group.loc["deaf", ["subgroup_auc", "bpsn_auc"]].tolist(), report.fped
     ([1.0, 0.0], 0.5)
     """
-    toxic, given = as_flags(labels, "labels"), rows_or_seeds(scores, "scores")
-    names, members = as_groups(groups)
-    weight = np.ones(len(toxic)) if weights is None else as_weights(weights)
-    require_same_rows(labels=toxic, scores=given.T, groups=members, weights=weight)
-    require_same_order(
-        labels=labels, scores=scores, groups=groups, weights=weights, clusters=clusters
-    )
-    require_share(confidence, "confidence")
+    toxic, given = arrays.as_flags(labels, "labels"), rows_or_seeds(scores, "scores")
+    names, members = arrays.as_groups(groups)
+    weight = arrays.as_weights(weights, len(toxic))
+    arrays.require_same_rows(labels=toxic, scores=given.T, groups=members, weights=weight)
+    of_rows = {"groups": groups, "weights": weights, "clusters": clusters}
+    arrays.require_same_order(labels=labels, scores=scores, **of_rows)
+    arrays.require_share(confidence, "confidence")
     if not isinstance(threshold, Real) or np.isnan(threshold):
         raise ValueError(f"threshold must be a number, got {threshold!r}")
 
@@ -166,7 +155,7 @@ def bias_report(
         {name: [side[inside].sum() for inside in members.T] for name, side in worth.items()}, names
     )
     min_rows = _usual_min_rows(effective[sizes < len(toxic)]) if min_rows is None else min_rows
-    require_count(min_rows, "min_rows")
+    arrays.require_count(min_rows, "min_rows")
     notes = [_note(counts.loc[name], effective.loc[name], toxic, min_rows) for name in names]
     scored = np.array([not note for note in notes], dtype=bool)
     pinned_pairs = _pinned_pairs(toxic, members, weight)

@@ -4,14 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from huq_utils.arrays import (
-    as_errors,
-    as_numbers,
-    require_count,
-    require_same_order,
-    require_same_shape,
-    require_share,
-)
+from huq_utils import arrays
 from huq_utils.metrics.intervals import Interval, Resampled
 from huq_utils.metrics.resampling import row_axes, row_counts
 from huq_utils.metrics.selective import error_costs, tie_groups
@@ -50,14 +43,14 @@ def paired_bootstrap(
     """
     axes = row_axes(uncertainty)
     given = {
-        "uncertainty": as_numbers(uncertainty, "uncertainty", axes),
-        "baseline": as_numbers(baseline, "baseline", axes),
-        "errors": as_errors(errors, "errors", axes),
+        "uncertainty": arrays.as_numbers(uncertainty, "uncertainty", axes),
+        "baseline": arrays.as_numbers(baseline, "baseline", axes),
+        "errors": arrays.as_errors(errors, "errors", axes),
     }
     if baseline_errors is not None:
-        given["baseline_errors"] = as_errors(baseline_errors, "baseline_errors", axes)
-    require_same_shape(given)
-    require_same_order(
+        given["baseline_errors"] = arrays.as_errors(baseline_errors, "baseline_errors", axes)
+    arrays.require_same_shape(given)
+    arrays.require_same_order(
         uncertainty=uncertainty, baseline=baseline, errors=errors, baseline_errors=baseline_errors
     )
     scores = np.vstack([given["uncertainty"], given["baseline"]])
@@ -71,9 +64,9 @@ def resampled_losses(
     scores: np.ndarray, errors: np.ndarray, coverage: float | None, n_resamples: int, seed: int
 ) -> np.ndarray:
     """For each row of checked scores, its AUC-RC or accepted errors: as it is, then resampled."""
-    require_count(n_resamples, "n_resamples")
+    arrays.require_count(n_resamples, "n_resamples")
     if coverage is not None:
-        require_share(coverage, "coverage")
+        arrays.require_share(coverage, "coverage")
     rankings = [_Ranking(*pair) for pair in zip(scores, errors, strict=True)]
     blocks = (b.astype(np.int32) for b in row_counts(len(scores[0]), n_resamples, seed, _BLOCK))
     return np.hstack([[one.loss(counts, coverage) for one in rankings] for counts in blocks])

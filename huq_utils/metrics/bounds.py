@@ -121,9 +121,9 @@ class Counts(NamedTuple):
 class Promises:
     """The targets, None where not asked for. Any may fail with a chance of ``delta`` in all."""
 
-    risk: float | None
-    miss: float | None
-    delta: float
+    risk: float | None = None
+    miss: float | None = None
+    delta: float = 0.05
     false_alarm: float | None = None
 
     def __post_init__(self) -> None:

@@ -149,7 +149,7 @@ def check_promise(
     require_same_order(accepted=accepted, errors=errors, weights=weights, **marks)
     kept = as_flags(accepted, "accepted")
     rows = Rows.checked(kept, errors, None, **marks)
-    chances = np.ones(len(kept)) if weights is None else as_weights(weights)
+    chances = as_weights(weights, len(kept))
     require_same_rows(accepted=kept, weights=chances)
     if not (kept & ~(unknown := rows.unlabelled)).any():
         raise ValueError(

@@ -9,16 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, hstack
 
-from huq_utils.arrays import (
-    as_errors,
-    as_groups,
-    as_weights,
-    require_count,
-    require_same_order,
-    require_same_rows,
-    require_same_shape,
-    require_share,
-)
+from huq_utils import arrays
 from huq_utils.metrics.intervals import Interval, Resampled
 from huq_utils.metrics.resampling import resample, rows_or_seeds
 from huq_utils.metrics.selective import tie_groups
@@ -84,28 +75,24 @@ def review_by_group(
     [0.33, 0.5]
     """
     scores = rows_or_seeds(uncertainty, "uncertainty")
-    wrong = rows_or_seeds(errors, "errors", as_errors)
-    require_same_shape({"uncertainty": scores, "errors": wrong})
-    names, members = as_groups(groups)
-    weight = np.ones(len(members)) if weights is None else as_weights(weights)
-    require_same_rows(uncertainty=scores.T, groups=members, weights=weight)
-    require_same_order(
-        uncertainty=uncertainty, errors=errors, groups=groups, weights=weights, clusters=clusters
-    )
-    require_count(min_rows, "min_rows")
-    require_share(confidence, "confidence")
+    wrong = rows_or_seeds(errors, "errors", arrays.as_errors)
+    arrays.require_same_shape({"uncertainty": scores, "errors": wrong})
+    names, members = arrays.as_groups(groups)
+    weight = arrays.as_weights(weights, len(members))
+    arrays.require_same_rows(uncertainty=scores.T, groups=members, weights=weight)
+    of_rows = {"groups": groups, "weights": weights, "clusters": clusters}
+    arrays.require_same_order(uncertainty=uncertainty, errors=errors, **of_rows)
+    arrays.require_count(min_rows, "min_rows")
+    arrays.require_share(confidence, "confidence")
     shares = list(dict.fromkeys(coverages))
     if not shares:
         raise ValueError("coverages must hold at least one value")
     for share in shares:
-        require_share(share, "each coverage")
+        arrays.require_share(share, "each coverage")
     sizes = members.sum(axis=0)
     counted = sizes >= min_rows
     inside = csr_array(np.c_[np.ones(len(members), bool), members]).astype(np.float64)
-    queues = [
-        _Queue(score, errs, inside)
-        for score, errs in zip(*np.atleast_2d(scores, wrong), strict=True)
-    ]
+    queues = [_Queue(s, w, inside) for s, w in zip(*np.atleast_2d(scores, wrong), strict=True)]
 
     def measure(index: int, drawn: np.ndarray) -> dict[str, np.ndarray]:
         weighted = drawn if weights is None else drawn * weight[:, None]
@@ -113,10 +100,7 @@ def review_by_group(
         found = []
         for share, (kept_rows, kept_errors) in zip(shares, accepted, strict=True):
             deferred, risk = 1 - kept_rows[1:] / rows[1:], kept_errors / kept_rows
-            gaps = (
-                _mean_distance(risk[1:][counted], risk[0]),
-                _mean_distance(deferred[counted], 1 - share),
-            )
+            gaps = map(_mean_distance, [risk[1:][counted], deferred[counted]], [risk[0], 1 - share])
             found.append((deferred, risk[1:], errors[1:], kept_errors[1:], risk[0], *gaps))
         return dict(zip(_BY_GROUP + _OVERALL, map(np.array, zip(*found, strict=True)), strict=True))
 

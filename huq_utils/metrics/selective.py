@@ -9,12 +9,7 @@ import scipy
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
-from huq_utils.arrays import (
-    as_errors,
-    as_numbers,
-    require_same_rows,
-    require_share,
-)
+from huq_utils.arrays import as_errors, as_numbers, require_same_rows, require_share
 
 Ties = Literal["average", "order"]
 

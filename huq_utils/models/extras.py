@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _PACKAGES = {
-    "train": "torch transformers sentencepiece protobuf onnx onnxruntime onnxscript",
+    "train": "torch transformers sentencepiece protobuf onnx onnxruntime onnxscript optuna",
+    "slurm": "submitit",
     "onnx": 'huggingface-hub onnxruntime "tokenizers<1"',
 }
 

@@ -1,12 +1,13 @@
-"""A Hugging Face classifier that someone has already fine-tuned, taken as it is."""
+"""What a named model offers, and one that someone has already fine-tuned, taken as it is."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
-from huq_utils.models.encoders import TINY, Encoder, load_config
-from huq_utils.models.network import TorchModel
+from huq_utils.models.encoders import TINY, Encoder, empty_network, load_config, load_parts
+from huq_utils.models.network import TorchModel, position_limit
 
 _RETRAIN = "Use `retrain=True`, which keeps its encoder and fits a new head."
 
@@ -26,10 +27,28 @@ def read_head(name: str) -> HeadConfig | None:
     if name == TINY:
         return None
     config = load_config(name)
-    finished = any(
-        kind.endswith("ForSequenceClassification") for kind in config.architectures or []
-    )
+    finished = any(n.endswith("ForSequenceClassification") for n in config.architectures or [])
     return _head_config(config) if finished else None
+
+
+def check_model(name: str, *, max_length: int = 128, with_head: bool = False) -> None:
+    """Raise ``ValueError`` if the named model could not be fitted, saved or used at this length.
+
+    Only its config and tokenizer are read. Raises ``ModelUnavailableError`` if they cannot be.
+    """
+    if name == TINY:
+        return
+    config, tokenizer = load_parts(name)
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise ValueError(
+            f"{name!r} has only a slow tokenizer ({type(tokenizer).__name__}), "
+            "which has no tokenizer.json form and so cannot be saved. Use another model."
+        )
+    with torch.device("meta"):  # shapes without values
+        network = empty_network(config, with_head)
+    position_limit(network, max_length)
+    if with_head:
+        last_linear(network)
 
 
 class FinishedClassifier(TorchModel):
@@ -43,19 +62,10 @@ class FinishedClassifier(TorchModel):
     def __init__(
         self, encoder: Encoder, *, max_length: int = 128, output: int | None = None
     ) -> None:
-        config = encoder.network.config
-        names, multi_label = _head_config(config)
-        if multi_label:
-            if output is None or not 0 <= output < len(names):
-                raise ValueError(
-                    f"{config.name_or_path} has a multi-label head, so output must be the "
-                    f"position of one of {names}, not {output}"
-                )
-            names = [f"not {names[output]}", names[output]]
-        elif output is not None:
-            raise ValueError(f"{config.name_or_path} is not multi-label, so it takes no output")
-        super().__init__(encoder, len(names), max_length)
-        self.label_names = names
+        names, multi_label = _head_config(encoder.network.config)
+        if output not in (range(len(names)) if multi_label else [None]):
+            raise ValueError(f"only a multi-label head takes an output, and needs one of {names}")
+        super().__init__(encoder, 2 if multi_label else len(names), max_length)
         self.output = output
         last_linear(self.encoder).register_forward_pre_hook(self._keep_features)
 

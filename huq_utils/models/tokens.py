@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from tokenizers import Tokenizer, pre_tokenizers
 
+from huq_utils.arrays import as_strings
+
 # A text that needs more is cut, so that one huge row cannot hold up all the others.
 MAX_WINDOWS = 64
 # A vocabulary that has this entry lists the hashes of words, and not the words.
@@ -41,12 +43,8 @@ class TextReader:
 
     def read(self, texts: Sequence[str], most: int = MAX_WINDOWS) -> Windows:
         """Up to ``most`` windows of each text, in the order of ``texts``."""
-        if isinstance(texts, str) or len(texts) == 0:
-            raise ValueError("texts must be a list of at least one text")
         rows = []
-        for number, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise ValueError(f"texts must be strings, but row {number} is {text!r}")
+        for number, text in enumerate(as_strings(texts)):
             windows, cut = self._windows(text, most)
             for ids, lost_characters in windows:
                 words = len(ids) - self._added

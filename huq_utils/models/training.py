@@ -13,7 +13,6 @@ import torch
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
-from huq_utils.arrays import without_tensors
 from huq_utils.models.checkpoint import Checkpoint
 from huq_utils.models.classifier import TextClassifier
 from huq_utils.models.devices import autocast, choose_device, half_precision
@@ -28,7 +27,6 @@ def fine_tune(
     texts: Sequence[str],
     labels: ArrayLike,
     *,
-    validation: tuple[Sequence[str], ArrayLike] | None = None,
     epochs: int = 3,
     learning_rate: float = 1e-4,
     batch_size: int = 32,
@@ -54,16 +52,11 @@ def fine_tune(
     with an epoch's number while the model is as that epoch left it, before it is saved; what it
     returns is added to the entry.
 
-    Returns one entry per epoch: ``epoch``, ``loss``, ``validation_accuracy`` (None without
-    ``validation``), and the training steps' ``precision``, ``tokens``, ``seconds`` and
-    ``cpu_seconds``.
+    Returns one entry per epoch: ``epoch``, ``loss``, ``validation_accuracy`` (None unless
+    observed), and the training steps' ``precision``, ``tokens``, ``seconds`` and ``cpu_seconds``.
     """
-    if epochs < 1 or batch_size < 1:
-        raise ValueError(f"epochs and batch_size must be at least 1, got {epochs}, {batch_size}")
     tokens, _ = model.tokenize(texts)
-    classes = _class_numbers(labels, len(tokens), model.n_classes)
-    if validation is not None:
-        validation_classes = _class_numbers(validation[1], len(validation[0]), model.n_classes)
+    classes = np.array(labels, np.int64)
     lengths = np.array([len(ids) for ids in tokens])
 
     target = choose_device(device)
@@ -126,9 +119,6 @@ def fine_tune(
                 f"The loss of epoch {epoch + 1} is not finite; try a learning_rate "
                 f"below {learning_rate}"
             )
-        if validation is not None:
-            predictions = model.predict(validation[0], progress=progress).logits.argmax(axis=1)
-            summary["validation_accuracy"] = float(np.mean(predictions == validation_classes))
         summary |= observe(epoch + 1)
         history.append(summary)
         if saved:
@@ -173,16 +163,3 @@ def _adamw(model: TextClassifier, decay: float, device: torch.device) -> torch.o
 def _architecture(model: TextClassifier) -> list[Any]:
     shapes = {name: list(value.shape) for name, value in model.state_dict().items()}
     return [model.encoder.config.name_or_path, model.revision, shapes]
-
-
-def _class_numbers(labels: ArrayLike, n_texts: int, n_classes: int) -> np.ndarray:
-    classes = np.asarray(without_tensors(labels))
-    if classes.shape != (n_texts,):
-        raise ValueError(f"labels has shape {classes.shape}, but there are {n_texts} texts")
-    unknown = np.flatnonzero(~np.isin(classes, np.arange(n_classes)))
-    if len(unknown):
-        raise ValueError(
-            f"labels must be class numbers from 0 to {n_classes - 1}, "
-            f"but row {unknown[0]} is {classes.tolist()[unknown[0]]!r}"
-        )
-    return classes.astype(np.int64)

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.svm import LinearSVC
 
-from huq_utils.arrays import as_labels, require_same_rows
+from huq_utils.arrays import as_labels, as_strings, require_same_rows
 from huq_utils.estimator import Estimator
 
 # Saved classifiers depend on these: a change needs a new version of their format.
@@ -87,21 +87,12 @@ class WordModel(Estimator):
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """All that ``from_arrays`` needs."""
-        self._require_fitted("weights_")
         return {name: getattr(self, f"{name}_") for name in _STATE}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        """The fitted model. Raises ``ValueError`` if the arrays are not those of one."""
-        if missing := [name for name in _STATE if name not in arrays]:
-            raise ValueError(f"the word model's arrays lack {missing}")
-        buckets, idf, weights, intercepts = (np.asarray(arrays[name]) for name in _STATE)
-        if not (buckets.shape == idf.shape and weights.shape == (idf.size, intercepts.size)):
-            shapes = {name: np.shape(arrays[name]) for name in _STATE}
-            raise ValueError(f"the word model's arrays do not fit together: {shapes}")
-        model = cls(len(intercepts))
-        model.buckets_, model.idf_ = buckets, idf
-        model.weights_, model.intercepts_ = weights, intercepts
+        model = cls(len(arrays["intercepts"]))
+        vars(model).update({f"{name}_": arrays[name] for name in _STATE})
         return model
 
     def _tfidf(self, pieces: sparse.csr_matrix, hashes: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -128,18 +119,13 @@ def count_terms(texts: Sequence[str] | Terms) -> Terms:
     """
     if isinstance(texts, Terms):
         return texts
-    if isinstance(texts, str) or len(texts) == 0:
-        raise ValueError("texts must be a list of at least one text")
     starts, words, pieces, ends = [], {"": 0}, [], [0]
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise ValueError(f"texts must be strings, but row {row} is {text!r}")
+    for text in as_strings(texts):
         starts.append(text[:MAX_CHARACTERS].lower())
         pieces += [words.setdefault(word, len(words)) for word in starts[-1].split()]
         ends.append(len(pieces))
-    uses = sparse.csr_matrix(
-        (np.ones(len(pieces), np.float32), pieces, ends), (len(starts), len(words))
-    )
+    ones = np.ones(len(pieces), np.float32)
+    uses = sparse.csr_matrix((ones, pieces, ends), (len(starts), len(words)))
     whole = sparse.identity(len(starts), np.float32, "csr")
     hashes = sparse.block_diag([_WORDS.transform(starts), _RUNS.transform(words)], "csr")
     return Terms(sparse.hstack([whole, uses], "csr"), hashes)

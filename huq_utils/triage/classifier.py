@@ -149,8 +149,8 @@ class SelectiveClassifier(Options):
     ) -> Rule:
         """The thresholds for some promises or for a ``review`` budget; by default, for a tenth.
 
-        ``miss`` lets rows be published, and limits the share of toxic rows among them.
-        ``false_alarm`` lets rows be removed, and limits the share of harmless rows that is.
+        ``miss`` lets rows be published, and limits the share of all toxic rows that is published.
+        ``false_alarm`` lets rows be removed, and limits the share of harmless rows that is removed.
         ``risk`` lets rows of any class be accepted, and limits the share of those that is wrong.
         All that are given hold with probability 1 - ``delta``, or ``CannotCertifyError`` is raised.
 

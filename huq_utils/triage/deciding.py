@@ -21,7 +21,7 @@ from huq_utils.triage.fitted import Fitted, assess
 from huq_utils.triage.labels import NO_LABEL
 from huq_utils.triage.rule import Rule
 from huq_utils.triage.sample import Inputs
-from huq_utils.triage.sources.base import COMPARED, NO_SCORE, SHIFT
+from huq_utils.triage.sources.base import COMPARED, Flag
 
 # What ``assess`` found for some rows.
 Assessed = dict[str, np.ndarray]
@@ -60,7 +60,7 @@ class Triage:
         self.n_rows, self.accepted = 0, np.zeros(len(self.fitted.classes), np.int64)
         self.doubted, self.share = np.zeros(len(self.accepted), bool), 0.0
         self._span, self._n_scored = (math.inf, -math.inf), 0
-        self._rng: np.random.Generator | None = None
+        self._rng = np.random.default_rng()
 
     def read(self, inputs: Inputs) -> Assessed:
         fitted = self.fitted
@@ -72,16 +72,19 @@ class Triage:
         reading = fitted.source.read(inputs)
         found = alike = assess(reading, fitted.offset, fitted.uncertainty)
         if fitted.basis == "cross-validated" and reading.unseen is not None:
-            alike = assess(
-                reading._replace(logits=reading.unseen), fitted.offset, fitted.uncertainty
-            )
+            unseen = reading._replace(logits=reading.unseen)
+            alike = assess(unseen, fitted.offset, fitted.uncertainty)
+        if self.seed is not None and not self.n_rows:
+            # By the seed alone, every small file would have the same positions picked.
+            content = zlib.crc32(found["uncertainty"][:50].round(3).tobytes())
+            self._rng = np.random.default_rng([self.seed, content])
         seen = np.isin(reading.flags, COMPARED)
         self.shift.update(
             _compared(fitted, self.rule.toxic, alike["uncertainty"][seen], alike["p"][seen]),
             repeats=inputs.texts and list(map(text_key, compress(inputs.texts, seen))),
         )
         if inputs.scores is not None and inputs.scale is None:
-            scores = inputs.scores.to_numpy()[reading.flags != NO_SCORE]
+            scores = inputs.scores.to_numpy()[reading.flags != Flag.NO_SCORE]
             self._span = scores.min(initial=self._span[0]), scores.max(initial=self._span[1])
             self._n_scored += len(scores)
         accepted = found["prediction"][self.rule.accepts(found, reading.flags != "")]
@@ -95,19 +98,18 @@ class Triage:
             self.fitted.source.require_same_scale(*self._span, self._n_scored)
         promises, toxic = self.rule.promises, np.isin(range(len(self.accepted)), self.rule.toxic)
         # More rows that look toxic cannot raise the share of them that is published.
-        doubts = {None: ("decided", toxic | ~toxic)}
+        doubts: list[tuple[Any, ...]] = [(None, "decided", toxic | ~toxic)]
         if promises is not None and promises.risk is None:
-            sides = {"lower": promises.miss, "higher": promises.false_alarm}
-            acts = {"lower": ("published", ~toxic), "higher": ("removed", toxic)}
-            doubts = {side: acts[side] for side in sides if sides[side]}  # type: ignore[misc]
-        for side, (done, classes) in doubts.items():
+            doubts = [("lower", "published", ~toxic)] if promises.miss else []
+            doubts += [("higher", "removed", toxic)] if promises.false_alarm else []
+        for side, done, classes in doubts:
             if (found := self.shift.result(side)).differs:
                 said = found.explain()
                 if self.rule.kind != "empirical":
                     self.doubted |= classes
                     said += (
                         f" Any row that would have been {done} goes to review, with the flag "
-                        f"'{SHIFT}'. To have such rows {done} with no promise, add "
+                        f"'{Flag.SHIFT}'. To have such rows {done} with no promise, add "
                         "`empirical=True`."
                     )
                 warnings.warn(said, stacklevel=3)
@@ -126,8 +128,8 @@ class Triage:
 
     def decide(self, found: Assessed) -> pd.DataFrame:
         rule, classes, predictions = self.rule, self.fitted.classes, found["prediction"]
-        accepted, scored = rule.accepts(found, found["flag"] != ""), found["flag"] != NO_SCORE
-        flags = np.where(accepted & self.doubted[predictions], SHIFT, found["flag"])
+        accepted, scored = rule.accepts(found, found["flag"] != ""), found["flag"] != Flag.NO_SCORE
+        flags = np.where(accepted & self.doubted[predictions], Flag.SHIFT, found["flag"])
         accepted = accepted & (flags == "")
         names = pd.Series(classes).take(predictions).reset_index(drop=True)
         columns: dict[str, Any] = {
@@ -142,16 +144,9 @@ class Triage:
             columns["action"] = np.where(accepted, action, "review")
         columns |= {"threshold": rule.kind, "flag": flags}
         if self.spot_check:
-            picked = np.where(self._draw(found) < self.share, 1 / (self.share or 1), np.nan)
-            columns["weight"] = np.where(accepted, picked, 1.0)
+            picked = self._rng.random(len(accepted)) < self.share
+            columns["weight"] = np.select([~accepted, picked], [1, 1 / (self.share or 1)], np.nan)
         return pd.DataFrame(columns | self._carried())
-
-    def _draw(self, found: Assessed) -> np.ndarray:
-        # By the seed alone, every small file would have the same positions picked.
-        content = zlib.crc32(found["uncertainty"][:50].round(3).tobytes())
-        seed = None if self.seed is None else [self.seed, content]
-        self._rng = self._rng or np.random.default_rng(seed)
-        return self._rng.random(len(found["flag"]))
 
     def _carried(self) -> dict[str, Any]:
         """What ``huq check`` and ``huq audit`` need to know, the same on every row."""

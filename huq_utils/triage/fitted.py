@@ -56,19 +56,16 @@ class Fitted:
         facts |= {"kind": self.source.kind, "source": source, "score": score}
         facts |= {"groups": list(self.groups), "calibration_columns": list(self.calibration)}
         tables = {"rows": self.rows, "texts": {"fitted_on": self.learnt}}
-        tables |= {
-            "calibration": self.calibration,
-            "groups": {"members": self.groups.to_numpy(bool)},
-        }
+        tables |= {"calibration": self.calibration, "groups": {"members": self.groups.to_numpy()}}
         return facts, own | arrays | tables
 
     @classmethod
     def load(cls, contents: Contents, options: Options) -> Self:
-        facts, tables, files = contents
+        facts, tables, _ = contents
         calibration = saved_calibration(contents)
         members = tables.get("groups", {}).get("members")
         return cls(
-            SOURCES[facts["kind"]].load(facts["source"], tables, files, options),
+            SOURCES[facts["kind"]].load(contents._replace(facts=facts["source"]), options),
             UncertaintyModel.from_saved(facts["score"], tables),
             **{name: facts[name] for name in _FACTS},
             meanings=Meanings(**facts["meanings"]),

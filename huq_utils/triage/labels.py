@@ -156,7 +156,8 @@ def read_labels(
         )
     if toxic and (HARMLESS in classes or (n_classes == 2 and len(others | classes - toxic) > 1)):
         merged = dict.fromkeys(others | classes - toxic, HARMLESS) | merged
-    found = {merged.get(key, key): merged.get(key, names[label]) for label, key in _last(keys)}
+    rarest_first = reversed(keys.items())  # so that the commonest spelling is the one that stays
+    found = {merged.get(key, key): merged.get(key, names[label]) for label, key in rarest_first}
     if flags and not (meanings.toxic or classes):
         toxic, found = {"1"}, {"0": "0", "1": "1"} | found  # a file may lack either flag
     order = sorted(found, key=lambda key: (len(key) * key.isdigit(), key))
@@ -178,11 +179,6 @@ def class_number(classes: Sequence[Any], name: Any) -> int:
     if label_key(name) not in keys:
         raise ValueError(f"there is no class {name!r}, only {classes}")
     return keys.index(label_key(name))
-
-
-def _last(keys: Mapping[Any, str]) -> list[tuple[Any, str]]:
-    """The commonest spellings last, so that they win in a dictionary."""
-    return list(keys.items())[::-1]
 
 
 def _plain(label: Any) -> Any:

@@ -55,9 +55,8 @@ def _to_version_4(facts: dict[str, Any], tables: dict[str, Any]) -> None:
     flagged = rows.pop("flagged", rows.pop("unreadable", no))
     rows |= {"flagged": flagged, "compared": ~flagged | bool(columns), "tuned": no}
     rows.setdefault("distinct", ~no)
-    facts["calibration_columns"] = [
-        n for n in dict.fromkeys([*facts["calibration_columns"], *rows]) if n in rows
-    ]
+    names = dict.fromkeys([*facts["calibration_columns"], *rows])
+    facts["calibration_columns"] = [name for name in names if name in rows]
     facts |= {"basis": "empirical" if facts["outdated"] else "certified", "meanings": {}}
     facts["miss_cost"] = options.get("miss_cost")
     if columns:
@@ -69,10 +68,8 @@ def _to_version_4(facts: dict[str, Any], tables: dict[str, Any]) -> None:
         options |= {"model": None, "method": None, "batch_size": None}
     else:
         source = {"order": facts["output_order"], "positive": facts["positive"]}
-        source["description"] = (
-            f"{options['model']}, {'as it is' if facts['finished'] else 'fine-tuned'}"
-        )
-        facts |= {"kind": "network", "source": source}
+        description = f"{options['model']}, {'as it is' if facts['finished'] else 'fine-tuned'}"
+        facts |= {"kind": "network", "source": source | {"description": description}}
 
 
 def _lone_scores(facts: dict[str, Any], tables: dict[str, Any]) -> np.ndarray:

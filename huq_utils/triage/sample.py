@@ -38,8 +38,7 @@ class Inputs(NamedTuple):
             raise ValueError("`scale=` goes with `scores=`")
         comments = None if texts is None else as_texts(texts)
         values = None if scores is None else as_scores(scores)
-        if comments is not None and values is not None:
-            require_same_rows(texts=comments, scores=values)
+        require_same_rows(texts=comments, scores=values)
         return cls(comments, values, where, scale)
 
     @property
@@ -72,10 +71,9 @@ class Sample:
     def of(cls, inputs: Inputs, labels: Labels, groups: Any, weights: Any, train_only: Any) -> Self:
         size = len(labels.numbers)
         names, members = as_groups(pd.DataFrame(index=range(size)) if groups is None else groups)
-        chances = np.ones(size) if weights is None else as_weights(weights)
+        chances = as_weights(weights, size)
         extra = np.zeros(size, bool) if train_only is None else as_flags(train_only, "train_only")
-        for called, column in {"groups": members, "weights": chances, "train_only": extra}.items():
-            require_same_rows(**{called: column}, labels=labels.numbers)
+        require_same_rows(groups=groups, weights=weights, train_only=train_only, labels=range(size))
         keys = _copy_keys(inputs.scores) if inputs.texts is None else fingerprints(inputs.texts)
         rows = pd.DataFrame({"key": keys, "weight": chances, "train_only": extra})
         _require_enough(labels, np.arange(size) if inputs.texts is None else keys, ~extra, inputs)
@@ -139,9 +137,7 @@ class Sample:
 
 def as_texts(texts: Iterable[Any]) -> list[str]:
     if isinstance(texts, str | bytes | pd.DataFrame):
-        raise ValueError(
-            f"texts must be a list or a column of texts, not one {type(texts).__name__}"
-        )
+        raise ValueError(f"texts must be a list or a column, not one {type(texts).__name__}")
     return ["" if text is pd.NA else well_formed(as_text(text)) for text in texts]
 
 

@@ -99,9 +99,7 @@ def write(
             raise OSError(f"{folder} could not be written: {error}") from error
         if report is not None:
             (scratch / REPORT).write_text(report, encoding="utf-8")
-        digests = {
-            path.name: _file_digest(path.name, path.read_bytes()) for path in scratch.iterdir()
-        }
+        digests = {p.name: _file_digest(p.name, p.read_bytes()) for p in scratch.iterdir()}
         content = facts | more | {"files": digests}
         manifest = {"format_version": FORMAT_VERSION, "sha256": _digest(content)} | content
         (scratch / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
@@ -118,9 +116,8 @@ def write(
             _finish_save(folder)
             _require_replaceable(folder, digests, force=force)
             for path in scratch.iterdir():
-                keep_permissions(
-                    folder / (path.name if (folder / path.name).exists() else MANIFEST), path
-                )
+                old = folder / path.name
+                keep_permissions(old if old.exists() else folder / MANIFEST, path)
             keep_permissions(folder, scratch)
             scratch.rename(folder / _INCOMING)
             _finish_save(folder)
@@ -150,9 +147,7 @@ def _require_replaceable(folder: Path, new: Iterable[str], *, force: bool) -> No
     except SavedClassifierError as error:
         raise FileExistsError(f"{error} To save, choose another name.") from None
     if not force:
-        raise FileExistsError(
-            f"{folder} holds a classifier; choose another name, or give `force=True`"
-        )
+        raise FileExistsError(f"{folder} holds a classifier; give another name, or `force=True`")
     if foreign := [name for name in new if name not in own and (folder / name).exists()]:
         raise FileExistsError(
             f"{folder / foreign[0]} is not part of the saved classifier, and would be lost; move "

@@ -6,14 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
+from huq_utils.uncertainty import gaussian
 from huq_utils.uncertainty.base import FeatureEstimator
-from huq_utils.uncertainty.gaussian import (
-    Covariance,
-    class_means,
-    in_blocks,
-    needed_ridge,
-    squared_lengths,
-)
 
 
 class DDU(FeatureEstimator):
@@ -39,13 +33,13 @@ class DDU(FeatureEstimator):
             raise ValueError(f"ridge must be above 0, or None to choose it; got {self.ridge}")
         rows, classes = self._training_rows(features, labels)
         counts = np.bincount(classes)
-        self.centroids_ = class_means(rows, classes)
+        self.centroids_ = gaussian.class_means(rows, classes)
         covariances = []
         for index, centroid in enumerate(self.centroids_):
             members = np.flatnonzero(classes == index)
-            deviations = (rows[members[part]] - centroid for part in in_blocks(members))
-            covariances.append(Covariance(deviations, max(len(members) - 1, 1)))
-        self.ridge_ = self.ridge or needed_ridge(covariances, rows)
+            deviations = (rows[members[part]] - centroid for part in gaussian.in_blocks(members))
+            covariances.append(gaussian.Covariance(deviations, max(len(members) - 1, 1)))
+        self.ridge_ = self.ridge or gaussian.needed_ridge(covariances, rows)
         self.whiteners_ = [covariance.whitener(self.ridge_) for covariance in covariances]
         log_determinants = np.array([c.log_determinant(self.ridge_) for c in covariances])
         self.log_peaks_ = -0.5 * (log_determinants + rows.shape[1] * np.log(2 * np.pi))
@@ -56,11 +50,11 @@ class DDU(FeatureEstimator):
     def uncertainty(self, features: ArrayLike) -> np.ndarray:
         """One score per row. Raises ``ValueError`` if the width is not the fitted one."""
         rows = self._new_rows(features)
-        return np.concatenate([self._surprise(rows[part]) for part in in_blocks(rows)])
+        return np.concatenate([self._surprise(rows[part]) for part in gaussian.in_blocks(rows)])
 
     def _surprise(self, rows: np.ndarray) -> np.ndarray:
         distances = [
-            squared_lengths((rows - centroid) @ whitener)
+            gaussian.squared_lengths((rows - centroid) @ whitener)
             for centroid, whitener in zip(self.centroids_, self.whiteners_, strict=True)
         ]
         return -logsumexp(self.log_peaks_ - 0.5 * np.stack(distances, axis=1), axis=1)

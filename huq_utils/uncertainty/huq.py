@@ -1,21 +1,17 @@
 """Hybrid Uncertainty Quantification (Vazhentsev et al., 2023, section 4)."""
 
-import itertools
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import product
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from huq_utils.arrays import (
-    as_errors,
-    as_numbers,
-    require_same_rows,
-    require_share,
-)
+from huq_utils.arrays import as_errors, as_numbers, require_same_rows, require_share
 from huq_utils.estimator import Estimator
 from huq_utils.metrics.selective import auc_rc, averaged_auc_rc
 from huq_utils.uncertainty.ranks import just_above, reference_rank
@@ -28,9 +24,12 @@ PURE_EPISTEMIC = {"beta": 0.0, "gamma": 1.0, "alpha": 0.0}
 # From the authors' code; the paper does not mention them.
 BETA_CLAMP, GAMMA_CLAMP, FALLBACK_RATIO = 0.3, 0.8, 1.6
 
+_Point = dict[str, float]
+_Grid = dict[str, list[float]]
 _NO_SEARCH = pd.DataFrame(columns=[*PURE_EPISTEMIC, "auc_rc"], dtype=float)
 
 
+@dataclass(repr=False, eq=False)
 class HUQ(Estimator):
     """One score from an epistemic and an aleatoric one, by their ranks.
 
@@ -64,28 +63,16 @@ class HUQ(Estimator):
     [1.0, 4.0, 2.0, 3.5]
     """
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        beta: float | None = None,
-        gamma: float | None = None,
-        ranks: Literal["reference", "batch"] = "reference",
-        *,
-        fallback: bool = False,
-        margin: bool = False,
-        alphas: Sequence[float] = ALPHAS,
-        betas: Sequence[float] = BETAS,
-        gammas: Sequence[float] = GAMMAS,
-    ) -> None:
-        self.alpha = alpha
-        self.beta = beta
-        self.gamma = gamma
-        self.ranks = ranks
-        self.fallback = fallback
-        self.margin = margin
-        self.alphas = alphas
-        self.betas = betas
-        self.gammas = gammas
+    alpha: float | None = None
+    beta: float | None = None
+    gamma: float | None = None
+    ranks: Literal["reference", "batch"] = "reference"
+    _: KW_ONLY
+    fallback: bool = False
+    margin: bool = False
+    alphas: Sequence[float] = ALPHAS
+    betas: Sequence[float] = BETAS
+    gammas: Sequence[float] = GAMMAS
 
     def fit(
         self, epistemic: ArrayLike, aleatoric: ArrayLike, errors: ArrayLike | None = None
@@ -106,8 +93,7 @@ class HUQ(Estimator):
         self.tuned_ = self.fell_back_ = False
         if errors is not None:
             wrong = as_errors(errors, "errors")
-            require_same_rows(epistemic=epistemic, errors=errors)
-            require_same_rows(aleatoric=aleatoric, errors=errors)
+            require_same_rows(epistemic=epistemic, aleatoric=aleatoric, errors=errors)
         if len(given) < len(grid):
             if errors is None:
                 raise ValueError("errors is needed unless alpha, beta and gamma are all given")
@@ -151,7 +137,7 @@ class HUQ(Estimator):
             low, high = e <= self.delta_min_, a >= self.delta_max_
         return np.where(low, np.where(high, "ambiguous", "familiar"), "mixed")
 
-    def _grid(self) -> dict[str, list[float]]:
+    def _grid(self) -> _Grid:
         """The values to try, in the authors' order: beta outermost, alpha innermost."""
         grid = {}
         for name in PURE_EPISTEMIC:
@@ -164,13 +150,7 @@ class HUQ(Estimator):
             grid[name] = [float(value) for value in values]
         return grid
 
-    def _search(
-        self,
-        batch: "_Batch",
-        errors: np.ndarray,
-        grid: dict[str, list[float]],
-        start: dict[str, float],
-    ) -> dict[str, float]:
+    def _search(self, batch: "_Batch", errors: np.ndarray, grid: _Grid, start: _Point) -> _Point:
         """The first point with the lowest AUC-RC, or ``start`` if none beats it."""
         if errors.min() == errors.max():
             warnings.warn(
@@ -186,9 +166,7 @@ class HUQ(Estimator):
                 return auc_rc(scores, errors, ties="order")
             return averaged_auc_rc(scores, wrong)
 
-        points = [
-            dict(zip(grid, point, strict=True)) for point in itertools.product(*grid.values())
-        ]
+        points = [dict(zip(grid, point, strict=True)) for point in product(*grid.values())]
         # Most values of gamma mark the same rows as ambiguous, and so give the same scores.
         keys = [(p["alpha"], p["beta"], batch.n_ambiguous(p["beta"], p["gamma"])) for p in points]
         distinct = dict(zip(keys, points, strict=True))

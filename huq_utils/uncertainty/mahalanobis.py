@@ -5,15 +5,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from huq_utils.uncertainty import gaussian
 from huq_utils.uncertainty.base import FeatureEstimator
-from huq_utils.uncertainty.gaussian import (
-    Covariance,
-    class_means,
-    in_blocks,
-    needed_ridge,
-    squared_lengths,
-    unit_rows,
-)
+from huq_utils.uncertainty.gaussian import Covariance, in_blocks, squared_lengths, unit_rows
 
 
 class Mahalanobis(FeatureEstimator):
@@ -38,14 +32,14 @@ class Mahalanobis(FeatureEstimator):
         """Fit to training features (rows x features) and their true labels."""
         rows, classes = self._training_rows(features, labels)
         rows = unit_rows(rows) if self.unit_length else rows
-        self.centroids_ = class_means(rows, classes)
+        self.centroids_ = gaussian.class_means(rows, classes)
         self.mean_ = rows.mean(axis=0)
         parts = list(in_blocks(rows))
         within = (rows[part] - self.centroids_[classes[part]] for part in parts)
         covariances = [Covariance(within, len(rows))]
         if self.relative:
             covariances.append(Covariance((rows[part] - self.mean_ for part in parts), len(rows)))
-        self.ridge_ = needed_ridge(covariances, rows)
+        self.ridge_ = gaussian.needed_ridge(covariances, rows)
         self.whiteners_ = [covariance.whitener(self.ridge_) for covariance in covariances]
         return self
 

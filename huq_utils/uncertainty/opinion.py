@@ -7,13 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
 
-from huq_utils.arrays import (
-    as_numbers,
-    require_classes,
-    require_same_order,
-    require_same_rows,
-    require_same_shape,
-)
+from huq_utils import arrays
 from huq_utils.estimator import Estimator
 from huq_utils.uncertainty.mix import MIN_ERRORS
 
@@ -68,7 +62,7 @@ class SecondOpinion(Estimator):
             return self
         if logits is None or margins is None or labels is None:
             raise ValueError("logits, margins and labels are needed unless a and b are both given")
-        require_same_order(logits=logits, margins=margins, labels=labels)
+        arrays.require_same_order(logits=logits, margins=margins, labels=labels)
         both = _stacked(logits, margins)
         classes = _columns(labels, both)
         (self.a_, self.b_), losses = _best_weights(both, classes, self.a, self.b)
@@ -97,16 +91,17 @@ class SecondOpinion(Estimator):
 
 def _stacked(logits: ArrayLike, margins: ArrayLike) -> np.ndarray:
     """Rows x classes x the two models."""
-    first, second = as_numbers(logits, "logits", _AXES), as_numbers(margins, "margins", _AXES)
-    require_classes(first, "logits")
-    require_same_order(logits=logits, margins=margins)
-    require_same_shape({"logits": first, "margins": second})
+    first = arrays.as_numbers(logits, "logits", _AXES)
+    second = arrays.as_numbers(margins, "margins", _AXES)
+    arrays.require_classes(first, "logits")
+    arrays.require_same_order(logits=logits, margins=margins)
+    arrays.require_same_shape({"logits": first, "margins": second})
     return np.stack([first, second], axis=2)
 
 
 def _columns(labels: ArrayLike, both: np.ndarray) -> np.ndarray:
-    numbers, n_classes = as_numbers(labels, "labels"), both.shape[1]
-    require_same_rows(logits=both, labels=numbers)
+    numbers, n_classes = arrays.as_numbers(labels, "labels"), both.shape[1]
+    arrays.require_same_rows(logits=both, labels=numbers)
     if (strange := np.setdiff1d(numbers, np.arange(n_classes))).size:
         raise ValueError(f"labels must be column numbers, 0 to {n_classes - 1}, got {strange[0]:g}")
     return numbers.astype(np.intp)

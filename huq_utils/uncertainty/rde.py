@@ -1,6 +1,7 @@
 """RDE: a distance that outliers among the training rows cannot bend."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ _PROBE_ROWS = 200
 _ADVICE = 'RDE(kernel_width="data") fits the kernel to the scale of the training features'
 
 
+@dataclass(repr=False, eq=False)
 class RDE(FeatureEstimator):
     """Robust density estimation (Yoo et al., 2022).
 
@@ -48,18 +50,11 @@ class RDE(FeatureEstimator):
     True
     """
 
-    def __init__(
-        self,
-        n_components: int = 100,
-        random_state: int | None = 0,
-        *,
-        exhaustive: bool = False,
-        kernel_width: Literal["paper", "data"] = "data",
-    ) -> None:
-        self.n_components = n_components
-        self.random_state = random_state
-        self.exhaustive = exhaustive
-        self.kernel_width = kernel_width
+    n_components: int = 100
+    random_state: int | None = 0
+    _: KW_ONLY
+    exhaustive: bool = False
+    kernel_width: Literal["paper", "data"] = "data"
 
     def fit(
         self, features: ArrayLike, labels: ArrayLike, *, inliers: ArrayLike | None = None

@@ -494,5 +494,5 @@ def test_an_impossible_output_is_refused_beforehand(opened, tmp_path, name, mess
 def test_the_added_columns_count_towards_a_sheets_width(opened, tmp_path):
     source = opened("in.jsonl", json.dumps({"comment": "a"} | dict.fromkeys(range(16_382))))
     check_writable(tmp_path / "out.xlsx", source, n_added=1)
-    with pytest.raises(ValueError, match=r"16,384 columns, but .* 16,385"):
+    with pytest.raises(ValueError, match=r"16,384 columns, not 16,385"):
         write_table(tmp_path / "out.xlsx", source, pa.schema({"a": "int8", "b": "int8"}), [])

@@ -12,7 +12,7 @@ from huq_utils.experiments import (
     plan_runs,
     read_record,
 )
-from huq_utils.experiments.runner.term_weights import term_weights
+from huq_utils.experiments.runner.scoring import term_weights
 from huq_utils.experiments.runner.tuning import tune
 
 

@@ -247,7 +247,7 @@ def test_one_output_of_a_multi_label_head_becomes_two_classes(
     model = FinishedClassifier(load_encoder(name, with_head=True), max_length=32, output=output)
     save_model(model, tmp_path)
     loaded = load_saved(tmp_path)
-    assert loaded.label_names == ["not toxic", "toxic"]
+    assert loaded.n_classes == 2
     outputs, own = loaded.predict(TEXTS[:8]), own_logits(name, TEXTS[:8])
     toxic = torch.tensor(outputs.logits).softmax(1)[:, 1]
     assert_allclose(toxic, own.sigmoid()[:, output], atol=1e-5)

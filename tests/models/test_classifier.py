@@ -234,5 +234,5 @@ def test_a_text_with_no_token_at_all_is_scored():
 
 
 def test_every_public_name_is_found():
-    assert [name for name in models._MODULES if not hasattr(models, name)] == []
+    assert [name for name in models.__all__ if not hasattr(models, name)] == []
     assert not hasattr(models, "torch")

@@ -26,10 +26,10 @@ def precision(request, monkeypatch):
 
 def test_it_learns(tiny, comments, precision):
     model = tiny()
-    last = fine_tune(model, *comments, validation=comments, **QUICK)[-1]
+    last = fine_tune(model, *comments, **QUICK)[-1]
     assert next(model.parameters()).is_cuda
     assert last["precision"] == precision
-    assert last["validation_accuracy"] > 0.9
+    assert (model.predict(comments[0]).logits.argmax(axis=1) == comments[1]).mean() > 0.9
 
 
 def test_selective_net_keeps_more_rows_for_a_higher_coverage(tiny, comments, precision):

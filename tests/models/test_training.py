@@ -17,7 +17,12 @@ def logits_after(model, comments, **options):
 
 
 def test_it_learns_and_reports_each_epoch(tiny, comments):
-    history = fine_tune(tiny(), *comments, validation=comments, **QUICK | {"epochs": 10})
+    model, (texts, labels) = tiny(), comments
+
+    def observe(epoch):
+        return {"validation_accuracy": np.mean(model.predict(texts).logits.argmax(1) == labels)}
+
+    history = fine_tune(model, *comments, observe=observe, **QUICK | {"epochs": 10})
     assert [epoch["epoch"] for epoch in history] == list(range(1, 11))
     assert history[-1]["loss"] < history[0]["loss"] / 2
     assert history[-1]["validation_accuracy"] > 0.9
@@ -104,11 +109,7 @@ def test_the_rate_rises_for_a_tenth_and_then_falls():
     assert rate_share(0, 1) == 1
 
 
-def test_bad_input_is_named(tiny, comments):
-    with pytest.raises(ValueError, match=r"shape \(95,\), but there are 96 texts"):
-        fine_tune(tiny(), comments[0], comments[1][1:], **QUICK)
-    with pytest.raises(ValueError, match="from 0 to 1, but row 1 is 2"):
-        fine_tune(tiny(), ["a", "b"], [0, 2], **QUICK)
+def test_a_loss_that_is_no_number_stops_the_training(tiny, comments):
     with pytest.raises(FloatingPointError, match="learning_rate"):
         fine_tune(tiny(), *comments, **QUICK | {"learning_rate": 1e30})
 

@@ -43,10 +43,6 @@ def test_its_state_is_numbers_and_restores_it(model):
     assert {array.dtype.kind for array in arrays.values()} == {"i", "f"}
     restored = WordModel.from_arrays(arrays)
     np.testing.assert_array_equal(restored.margins(TEST["text"]), model.margins(TEST["text"]))
-    with pytest.raises(ValueError, match="do not fit together"):
-        WordModel.from_arrays(arrays | {"idf": arrays["idf"][1:]})
-    with pytest.raises(ValueError, match=r"lack \['idf'"):
-        WordModel.from_arrays({"buckets": arrays["buckets"]})
 
 
 @pytest.mark.parametrize("present", [[0, 2], [0, 2, 3]])

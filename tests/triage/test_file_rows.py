@@ -5,7 +5,7 @@ import pytest
 
 from huq_utils.data.user_files.reading import UserTable
 from huq_utils.triage.labels import Meanings
-from huq_utils.triage.tables.rows import read_rows
+from huq_utils.triage.tables.rows import Columns, read_rows
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def read(tmp_path):
         (tmp_path / "a.json").write_text(json.dumps(rows))
         named = {"scores": ["p"] * ("p" in columns), "groups": sorted(set(columns) - set("ypw"))}
         named |= {"weight": "w" if "w" in columns else None}
-        found = read_rows(UserTable(tmp_path / "a.json", list(columns)), label="y", **named)
+        found = read_rows(UserTable(tmp_path / "a.json", list(columns)), Columns("y", **named))
         found, labels = found.labelled(Meanings(positive, harmless), 2 if "p" in columns else None)
         names = [labels.classes[number] for number in labels.numbers]
         toxic = (labels.numbers == labels.positive).tolist()
@@ -154,7 +154,7 @@ def test_label_studio_tasks_with_two_annotations(tmp_path):
     def labels(*tasks):
         (tmp_path / "a.json").write_text(json.dumps(tasks))
         path = "annotations.result.value.choices"
-        return read_rows(UserTable(tmp_path / "a.json", [path]), label=path).labels.tolist()
+        return read_rows(UserTable(tmp_path / "a.json", [path]), Columns(path)).labels.tolist()
 
     assert labels(task("fine"), task("toxic", "toxic")) == ["fine", "toxic"]
     with pytest.raises(ValueError, match=r'row 2: .*"toxic".*"fine".* if raters disagree'):

@@ -147,7 +147,7 @@ def test_changing_the_callers_array_does_not_move_the_reference():
     ("huq", "arrays", "message"),
     [
         (HUQ(), ([1, 2], [1, 2, 3], [0, 1]), "epistemic has 2, aleatoric has 3"),
-        (HUQ(), ([1, 2], [1, 2], [0, 1, 1]), "epistemic has 2, errors has 3"),
+        (HUQ(), ([1, 2], [1, 2], [0, 1, 1]), "aleatoric has 2, errors has 3"),
         (HUQ(), ([1, np.nan], [1, 2], [0, 1]), "epistemic must be finite"),
         (HUQ(), ([1, 2], [1, 2]), "errors is needed"),
         (HUQ(beta=5), ([1, 2], [1, 2], [0, 1]), "beta must be a number between 0 and 1, got 5"),

@@ -20,6 +20,7 @@ MAX_FILE_BYTES = 10 * 10**9
 # A workbook's distinct texts are all held in memory, as its format demands.
 MAX_WORKBOOK_BYTES = 2 * 10**9
 _BATCH_ROWS = 512
+_BAD_ARCHIVE = zipfile.BadZipFile, zlib.error, EOFError
 # Only what XML cannot hold, and the underscore. openpyxl has already undone the escape in front of
 # a text's own _x0041_, and undoing that again would give A.
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
@@ -30,21 +31,16 @@ def parquet_schema(path: Path) -> pa.Schema:
     with _parquet(path) as file:
         cells = file.metadata.num_rows * file.metadata.num_columns
         sizes = accumulate(b.nbytes for b in file.iter_batches(_BATCH_ROWS, use_threads=False))
-        if any(size > MAX_FILE_BYTES for size in chain([cells], sizes)):
-            raise ValueError(
-                f"unpacked, it is over the limit of {MAX_FILE_BYTES / 1e9:g} GB. Split it."
-            )
+        for size in chain([cells], sizes):
+            require_size(size, MAX_FILE_BYTES, "unpacked, it")
         return file.schema_arrow.remove_metadata()
 
 
 def parquet_rows(path: Path) -> Rows:
     with _parquet(path) as file:
         batches = file.iter_batches(_BATCH_ROWS, use_threads=False)
-        rows = (
-            row
-            for batch in batches
-            for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)
-        )
+        columns = ([column.to_pylist() for column in batch.columns] for batch in batches)
+        rows = chain.from_iterable(zip(*batch, strict=True) for batch in columns)
         yield from enumerate(map(list, rows), start=1)
 
 
@@ -94,9 +90,7 @@ def _is_formula(cell: Any) -> bool:
 
 def require_size(size: int, limit: int, what: str) -> None:
     if size > limit:
-        raise ValueError(
-            f"{what} takes {size:,} bytes, over the limit of {limit / 1e9:g} GB. Split it."
-        )
+        raise ValueError(f"{what} is over the limit of {limit / 1e9:g} GB. Split it.")
 
 
 def _sheet_rows(page: Any) -> Rows:
@@ -137,13 +131,5 @@ def _workbook(path: Path, *, results: bool = False) -> Iterator[Any]:
 def _damage(kind: str) -> Iterator[None]:
     try:
         yield
-    except (
-        pa.ArrowException,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        OverflowError,
-        SyntaxError,
-    ) as error:
+    except (pa.ArrowException, *_BAD_ARCHIVE, LookupError, OverflowError, SyntaxError) as error:
         raise ValueError(f"it is damaged, or is no {kind} ({error})") from error

@@ -112,9 +112,8 @@ class UserTable:
         cells = [row[index] for row in chunk.rows]
         values: list[Any] = []
         try:
-            values.extend(
-                map(convert, (nested.value_at(c, path) for c in cells) if path else cells)
-            )
+            fields = (nested.value_at(cell, path) for cell in cells) if path else cells
+            values.extend(map(convert, fields))
         except ValueError as error:
             number, cell = chunk.numbers[len(values)], cells[len(values)]
             called = self.columns[index]

@@ -21,7 +21,8 @@ from huq_utils.data.user_files.text_formats import MAX_COLUMNS
 from huq_utils.files import atomic_path, require_other_file, require_writable
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-_SHEET_ROWS, _SHEET_FIELD = 1_048_575, 32_767
+_SHEET_FIELD = 32_767
+_SHEET_LIMITS = {"columns": MAX_COLUMNS, "rows": 1_048_575, "characters in a cell": _SHEET_FIELD}
 _FORMULA_AFTER_NUL = re.compile(rf"\x00(?:{FORMULA.pattern})")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _ARROW_TYPES = {
@@ -37,25 +38,16 @@ _ARROW_TYPES = {
 Chunks = Iterable[list[list[Any]]]
 
 
-def check_writable(
-    path: Path, source: UserTable, *, n_added: int = 0, inputs: Iterable[Path] = ()
-) -> None:
-    """Raise now for what would stop ``write_table`` later, or replace one of the ``inputs``."""
+def check_writable(path: Path, source: UserTable, *, n_added: int = 0, force: bool = True) -> None:
+    """Raise now for what would stop ``write_table`` later."""
     if path.suffix.lower() not in SUFFIXES:
         raise ValueError(f"{path}: the name must end in one of {', '.join(SUFFIXES)}")
-    require_other_file(path, [source.path, *inputs])
-    require_writable(path)
-    if path.suffix.lower() == ".xlsx" and (width := len(source.columns) + n_added) > MAX_COLUMNS:
-        raise ValueError(
-            f"a sheet holds {MAX_COLUMNS:,} columns, but {path} would have {width:,}. "
-            "Use another format."
-        )
-    too_large = source.n_rows > _SHEET_ROWS or source.longest_field > _SHEET_FIELD
-    if path.suffix.lower() == ".xlsx" and too_large:
-        raise ValueError(
-            f"a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_FIELD:,} characters in a cell, but "
-            f"{source.path} has {source.n_rows:,} and {source.longest_field:,}. Use another format."
-        )
+    require_other_file(path, [source.path])
+    require_writable(path, force=force)
+    sizes = len(source.columns) + n_added, source.n_rows, source.longest_field
+    for (what, most), size in zip(_SHEET_LIMITS.items(), sizes, strict=True):
+        if path.suffix.lower() == ".xlsx" and size > most:
+            raise ValueError(f"a sheet holds {most:,} {what}, not {size:,}. Use another format.")
 
 
 def write_table(

@@ -1,5 +1,6 @@
 """From a run's settings to its fitted model."""
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -38,20 +39,13 @@ def build_model(run: Run, n_classes: int, texts: list[str]) -> "TextClassifier":
 def train_model(
     run: Run, model: "TextClassifier", rows: pd.DataFrame, **options: Any
 ) -> list[dict[str, Any]]:
-    """``fine_tune`` with the run's settings; ``options`` are its remaining arguments."""
-    settings = run.settings
-    return models.fine_tune(
-        model,
-        training_texts(run, rows),
-        rows["label"].to_numpy(),
-        epochs=settings.epochs,
-        learning_rate=settings.learning_rate,
-        batch_size=settings.batch_size,
-        weight_decay=settings.weight_decay,
-        class_weights=settings.class_weights,
-        freeze_word_embeddings=settings.freeze_word_embeddings,
-        group_by_length=settings.group_by_length,
-        mixed_precision=settings.mixed_precision,
-        seed=run.seed,
-        **options,
-    )
+    """``fine_tune`` with the settings that it has a name for, and with ``options``."""
+    names = inspect.signature(models.fine_tune).parameters.keys() - {"model"}
+    options |= {name: value for name, value in vars(run.settings).items() if name in names}
+    texts, labels = training_texts(run, rows), rows["label"].to_numpy()
+    return models.fine_tune(model, texts, labels, seed=run.seed, **options)
+
+
+def validation_accuracy(logits: Any, rows: pd.DataFrame) -> dict[str, float]:
+    """What ``observe`` adds to an epoch's entry."""
+    return {"validation_accuracy": float((logits.argmax(axis=1) == rows["label"]).mean())}

@@ -14,12 +14,10 @@ from huq_utils import models
 from huq_utils.data import Dataset
 from huq_utils.experiments.profiles import TFIDF, Run
 from huq_utils.experiments.record import Record
+from huq_utils.experiments.runner import fitting, scoring
 from huq_utils.experiments.runner.epochs import LatestOutputs, epoch_columns, score_epoch
-from huq_utils.experiments.runner.fitting import build_model, train_model, training_texts
 from huq_utils.experiments.runner.provenance import Stopwatch, describe_environment
 from huq_utils.experiments.runner.rows import also_in, describe_rows
-from huq_utils.experiments.runner.scoring import dropout_columns, feature_columns, tsne_columns
-from huq_utils.experiments.runner.term_weights import term_weights
 from huq_utils.files import atomic_path
 from huq_utils.metrics import measure_shift
 
@@ -39,9 +37,7 @@ class Recording:
     def __post_init__(self) -> None:
         self.diagnostics = self.run.settings.diagnostics and self.run.seed == DIAGNOSTICS_SEED
         identities = bool(self.data.toxic_labels)
-        self.tables = {
-            split: describe_rows(rows, identities=identities) for split, rows in self.splits.items()
-        }
+        self.tables = {n: describe_rows(r, identities=identities) for n, r in self.splits.items()}
         self.info: dict[str, Any] = {
             "data": self._data_facts(),
             "inputs": self.inputs,
@@ -87,7 +83,7 @@ class Recording:
         if self.diagnostics:
             with stopwatch("tsne"):
                 shown = features["train"][: len(self.tables["train"])]
-                points = tsne_columns({"train": shown, "test": features["test"]})
+                points = scoring.tsne_columns({"train": shown, "test": features["test"]})
             for split, columns in points.items():
                 self.tables[split] = self.tables[split].assign(**columns)
         self.info["seconds"]["final"] |= stopwatch.seconds
@@ -96,13 +92,13 @@ class Recording:
         settings, stopwatch = self.run.settings, Stopwatch()
         model = models.TfidfBaseline(class_weights=settings.class_weights, seed=self.run.seed)
         with stopwatch("training"):
-            model.fit(training_texts(self.run, train), train["label"])
+            model.fit(fitting.training_texts(self.run, train), train["label"])
         for split in held_out:
             with stopwatch(f"{split}/forward"):
                 logits = model.logits(self.splits[split]["text"].tolist())
             self._add_outputs(split, train, logits, truncated=False)
         self.info["seconds"]["final"] = stopwatch.seconds
-        self.info["regression"] = model.describe() | term_weights(model.weights())
+        self.info["regression"] = model.describe() | scoring.term_weights(model.weights())
 
     def _score_as_it_is(self, output: str, held_out: list[str]) -> None:
         settings, stopwatch = self.run.settings, Stopwatch()
@@ -140,9 +136,9 @@ class Recording:
     def train(self, role: str) -> tuple[LatestOutputs, list[dict[str, Any]]]:
         """The ``tuning`` or the ``final`` model with its history, resumed from its checkpoint."""
         settings, rows = self.run.settings, self._training_rows(role)
-        model = build_model(self.run, len(self.data.label_names), rows["text"].tolist())
+        model = fitting.build_model(self.run, len(self.data.label_names), rows["text"].tolist())
         texts = {split: found["text"].tolist() for split, found in self.splits.items()}
-        texts["train"] = training_texts(self.run, rows)
+        texts["train"] = fitting.training_texts(self.run, rows)
         outputs = LatestOutputs(model, texts, self.progress)
         # A model that is fitted on the validation rows has none to be watched on.
         watched = role == "tuning" or not settings.refit
@@ -153,19 +149,12 @@ class Recording:
                 return {}
             if settings.score_epochs:
                 score_epoch(outputs, rows["label"].to_numpy(), epoch, self.cache)
-            predictions = outputs["validation"].logits.argmax(axis=1)
-            right = predictions == self.splits["validation"]["label"]
-            return {"validation_accuracy": float(right.mean())}
+            logits = outputs["validation"].logits
+            return fitting.validation_accuracy(logits, self.splits["validation"])
 
-        history = train_model(
-            self.run,
-            model,
-            rows,
-            device=self.device,
-            checkpoint=self.cache / f"{role}.safetensors",
-            progress=self.progress,
-            observe=observe,
-        )
+        options = {"device": self.device, "progress": self.progress, "observe": observe}
+        checkpoint = self.cache / f"{role}.safetensors"
+        history = fitting.train_model(self.run, model, rows, checkpoint=checkpoint, **options)
         if watched and settings.score_epochs:
             for split, columns in epoch_columns(len(history), self.cache).items():
                 self.tables[split] = pd.concat([self.tables[split], columns], axis="columns")
@@ -183,7 +172,7 @@ class Recording:
         columns: dict[str, dict[str, np.ndarray]] = {split: {} for split in held_out}
         if settings.feature_scores:
             features = {split: outputs[split].features for split in [*held_out, "train"]}
-            columns, self.info["regularisation"][role] = feature_columns(
+            columns, self.info["regularisation"][role] = scoring.feature_columns(
                 features,
                 train["label"].to_numpy(),
                 {split: outputs[split].logits.argmax(axis=1) for split in held_out},
@@ -193,18 +182,14 @@ class Recording:
             )
             with atomic_path(self.cache / f"{role}.npz") as scratch, scratch.open("wb") as file:
                 np.savez(file, **features)  # type: ignore[arg-type]
-        if "test" in held_out and settings.dropout_passes:
+        if "test" in held_out and (n_passes := settings.dropout_passes):
             with stopwatch("test/dropout"):
-                passes = model.sample(
-                    outputs.texts["test"], settings.dropout_passes, seed=self.run.seed
-                )
-            columns["test"] |= dropout_columns(passes)
+                passes = model.sample(outputs.texts["test"], n_passes, seed=self.run.seed)
+            columns["test"] |= scoring.dropout_columns(passes)
         for split in held_out:
             found = outputs[split]
-            selector = {} if found.selector is None else {"selector": found.selector}
-            self._add_outputs(
-                split, train, found.logits, found.truncated, **selector, **columns[split]
-            )
+            own = {} if found.selector is None else {"selector": found.selector}
+            self._add_outputs(split, train, found.logits, found.truncated, **own | columns[split])
 
         self.info["history"][role] = history
         self.info["seconds"][role] = stopwatch.seconds

@@ -8,15 +8,9 @@ import pandas as pd
 
 from huq_utils.experiments.profiles import Run
 from huq_utils.experiments.record import RecordError, read_record, record_path, write_record
-from huq_utils.experiments.run_cache import run_cache
+from huq_utils.experiments.runner import rows
 from huq_utils.experiments.runner.opinions import write_opinions
 from huq_utils.experiments.runner.recording import Recording
-from huq_utils.experiments.runner.rows import (
-    changed_splits,
-    describe_inputs,
-    load_run_data,
-    select_rows,
-)
 from huq_utils.files import locked
 
 
@@ -44,10 +38,10 @@ def execute(
     path = record_path(run, directory)
     if not overwrite and is_finished(run, directory):
         return path
-    data = load_run_data(run)
-    splits = select_rows(data, run.settings)
-    inputs = describe_inputs(run, splits)
-    cache = run_cache(run, data.checksum, inputs)
+    data = rows.load_run_data(run)
+    splits = rows.select_rows(data, run.settings)
+    inputs = rows.describe_inputs(run, splits)
+    cache = run.cache(data.checksum, inputs)
     for folder in (path.parent, cache):
         folder.mkdir(parents=True, exist_ok=True)
     with locked(cache / "lock", if_busy=f"another process is working on {run.name}"):
@@ -74,7 +68,7 @@ def is_finished(run: Run, directory: Path | str, *, complete: bool = True) -> bo
     path = record_path(run, directory)
     if not path.exists():
         return False
-    record, data = read_record(path), load_run_data(run)
+    record, data = read_record(path), rows.load_run_data(run)
     stored, wanted = (
         {"run": r.name, "data checksum": facts["checksum"], "toxic": list(facts["toxic_labels"])}
         | vars(r.settings)
@@ -85,10 +79,10 @@ def is_finished(run: Run, directory: Path | str, *, complete: bool = True) -> bo
     ]
     splits: dict[str, pd.DataFrame] = {}
     if not changes:
-        splits = select_rows(data, run.settings)
-        changes = [f"the {split} rows have changed" for split in changed_splits(record, splits)]
+        splits = rows.select_rows(data, run.settings)
+        changes = [f"the {name} rows have changed" for name in rows.changed_splits(record, splits)]
         if "inputs" in record.info:
-            same = record.info["inputs"]["model"] == describe_inputs(run, {})["model"]
+            same = record.info["inputs"]["model"] == rows.describe_inputs(run, {})["model"]
             changes += [] if same else [f"the files of {run.settings.model} have changed"]
     if changes:
         raise RecordError(

@@ -1,17 +1,21 @@
-"""Everything in a record that needs the features or the network, which are not shipped."""
+"""Everything in a record that needs the features or the model, which are not shipped."""
 
+import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 from sklearn.manifold import TSNE
 
+from huq_utils.data import find_identities
+from huq_utils.data.probes import load_probe
 from huq_utils.experiments.profiles import Settings
 from huq_utils.experiments.runner.provenance import Stopwatch
 from huq_utils.uncertainty import SCORES
 from huq_utils.uncertainty.ensemble import ensemble_uncertainty
 
-_TSNE_ROWS = 1000
+_TSNE_ROWS, _STRONGEST_TERMS = 1000, 30
 
 
 def feature_columns(
@@ -68,3 +72,25 @@ def tsne_columns(features: dict[str, np.ndarray]) -> dict[str, dict[str, np.ndar
         placed[rows], points = points[: len(rows)], points[len(rows) :]
         columns[split] = {"tsne_x": placed[:, 0], "tsne_y": placed[:, 1]}
     return columns
+
+
+def term_weights(weights: pd.Series) -> dict[str, list[dict[str, Any]]]:
+    """A regression's strongest terms and its identity terms, each with its weight and rank.
+
+    The strongest are mostly abuse, so a word is masked unless the project's own texts use it.
+    """
+    mild = set(re.findall("[a-z]+", " ".join(load_probe("sample")["text"]).lower()))
+    terms = pd.DataFrame({"term": weights.index, "weight": weights.to_numpy().round(4)})
+    terms["rank"] = terms.index + 1
+    words = terms[~terms["term"].str.contains(" ")]
+    identities = words[[bool(found) for found in find_identities(words["term"])]]
+    mild |= set(identities["term"])
+
+    def masked(term: str) -> str:
+        return " ".join(w if w in mild else w[0] + "•" * (len(w) - 1) for w in term.split())
+
+    strongest = terms.head(_STRONGEST_TERMS)
+    return {
+        "strongest": strongest.assign(term=strongest["term"].map(masked)).to_dict("records"),
+        "identities": identities.to_dict("records"),
+    }

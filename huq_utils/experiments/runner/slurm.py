@@ -11,6 +11,7 @@ from typing import Any
 
 from huq_utils.experiments.profiles import Run
 from huq_utils.experiments.runner.run import RunReport, attempt
+from huq_utils.models.extras import needing
 
 POLL_SECONDS = 10
 # A shared file system may show a job's result some time after the job has left the queue.
@@ -34,10 +35,8 @@ def run_on_slurm(
     parameters = job_parameters(sbatch, gpu=device != "cpu")
     if not (shutil.which("sbatch") and shutil.which("srun")):
         raise RuntimeError("sbatch and srun are not on the PATH; use --slurm on a login node")
-    try:
+    with needing("slurm", "Sending runs to Slurm"):
         import submitit
-    except ModuleNotFoundError:
-        raise RuntimeError("Slurm needs submitit: pip install submitit") from None
     directory = directory.resolve()
     executor = submitit.SlurmExecutor(directory / "slurm")
     executor.update_parameters(array_parallelism=jobs or len(runs), **parameters)

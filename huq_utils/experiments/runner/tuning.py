@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from huq_utils.data import Dataset
 from huq_utils.experiments.profiles import TFIDF, Run
-from huq_utils.experiments.run_cache import run_cache
-from huq_utils.experiments.runner.fitting import build_model, train_model
+from huq_utils.experiments.runner.fitting import build_model, train_model, validation_accuracy
 from huq_utils.experiments.runner.rows import describe_inputs, load_run_data, select_rows
 from huq_utils.files import atomic_path, locked
+from huq_utils.models.extras import needing
 
 SEARCH_SPACE: dict[str, Any] = {
     "learning_rate": (5e-6, 6e-6, 7e-6, 9e-6, 1e-5, 2e-5, 3e-5, 5e-5, 7e-5, 1e-4),
@@ -23,6 +21,7 @@ SEARCH_SPACE: dict[str, Any] = {
     "weight_decay": (0.0, 0.01, 0.1),
     "selective_penalty": (1.0, 10.0, 20.0, 30.0, 32.0, 40.0),  # Table 14, for SelectiveNet only
 }
+_CHECKPOINT = "trial.safetensors"
 STARTUP_TRIALS = 5  # none of these is pruned
 
 
@@ -57,12 +56,8 @@ def tune(
         raise ValueError(f"the model {TFIDF} searches its own grid whenever it is run")
     if run.settings.finished_output is not None:
         raise ValueError("a model with finished_output is not trained, so there is nothing to tune")
-    try:
+    with needing("train", "Tuning"):
         import optuna
-    except ModuleNotFoundError:
-        raise RuntimeError(
-            "Tuning needs Optuna, which the package's [train] extra brings: pip install optuna"
-        ) from None
     space = {name: values for name, values in SEARCH_SPACE.items() if name not in fixed}
     if run.settings.selective_coverage is None:
         space.pop("selective_penalty", None)
@@ -88,8 +83,9 @@ def tune(
             trial = study.ask()
             chosen = {name: _suggest(trial, name, values) for name, values in space.items()}
             candidate = replace(run, settings=replace(run.settings, **chosen))
-            cache = run_cache(replace(candidate, profile="tuning"), data.checksum, inputs)
-            accuracy = _train(candidate, data, rows, trial, cache, device, progress)
+            cache = replace(candidate, profile="tuning").cache(data.checksum, inputs)
+            options = {"device": device, "progress": progress, "checkpoint": cache / _CHECKPOINT}
+            accuracy = _train(candidate, data, rows, trial, **options)
             study.tell(trial, accuracy, states.PRUNED if accuracy is None else states.COMPLETE)
             shutil.rmtree(cache, ignore_errors=True)
             yield Trial(chosen, accuracy)
@@ -134,15 +130,7 @@ class _PrunedError(Exception):
     pass
 
 
-def _train(
-    run: Run,
-    data: Dataset,
-    rows: dict[str, pd.DataFrame],
-    trial: Any,
-    cache: Path,
-    device: str,
-    progress: bool,
-) -> float | None:
+def _train(run: Run, data: Dataset, rows: Any, trial: Any, **options: Any) -> float | None:
     """The last epoch's validation accuracy, or None if the trial was pruned or diverged."""
 
     def after_epoch(epoch: dict[str, Any]) -> None:
@@ -150,18 +138,14 @@ def _train(
         if epoch["epoch"] < run.settings.epochs and trial.should_prune():
             raise _PrunedError
 
-    train, validation = rows["train"], rows["validation"]
+    def observe(_: int) -> dict[str, Any]:
+        found = model.predict(rows["validation"]["text"].tolist(), progress=options["progress"])
+        return validation_accuracy(found.logits, rows["validation"])
+
+    model = build_model(run, len(data.label_names), rows["train"]["text"].tolist())
+    options |= {"observe": observe, "after_epoch": after_epoch}
     try:
-        history = train_model(
-            run,
-            build_model(run, len(data.label_names), train["text"].tolist()),
-            train,
-            validation=(validation["text"].tolist(), validation["label"]),
-            device=device,
-            checkpoint=cache / "trial.safetensors",
-            progress=progress,
-            after_epoch=after_epoch,
-        )
+        history = train_model(run, model, rows["train"], **options)
     except (_PrunedError, FloatingPointError):
         return None
     return history[-1]["validation_accuracy"]

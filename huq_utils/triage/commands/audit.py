@@ -1,8 +1,6 @@
 """``huq audit``: any system's errors and identity bias, from a file of labelled scores."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,34 +13,22 @@ from huq_utils.triage.reports.audit import Audit
 from huq_utils.triage.rule import Observed
 from huq_utils.triage.sample import as_scores
 from huq_utils.triage.sources.scales import Scale, Side, find_scale, require_direction
-from huq_utils.triage.tables.rows import read_rows
-
-# The score that stands for a probability of one half.
-_MIDPOINTS = {
-    Scale.PROBABILITY: 0.5,
-    Scale.LOG_PROBABILITY: float(np.log(0.5)),
-    Scale.PERCENT: 50.0,
-    Scale.LOGIT: 0.0,
-}
+from huq_utils.triage.tables.rows import Columns, read_rows
 
 
 def audit_file(
     table: UserTable,
+    columns: Columns,
     said: Meanings,
     *,
-    label: str,
-    score: str,
-    groups: Sequence[str] = (),
-    text: str | None = None,
-    uncertainty: str | None = None,
-    weight: str | None = None,
-    threshold: float | None = None,
-    scale: Scale | None = None,
-    higher_is: Side | None = None,
-    review: float = 0.1,
-    **options: Any,
+    threshold: float | None,
+    scale: Scale | None,
+    higher_is: Side | None,
+    review: float,
+    min_rows: int | None,
+    resamples: int | None,
 ) -> Audit:
-    """``options`` go to ``Audit.of``. It needs no torch."""
+    """A second column of scores is an uncertainty, by which rows go to review."""
     from huq_utils.data.identities import find_identities, identity_groups
 
     def terms(cell: Any) -> tuple[str, ...] | None:
@@ -50,9 +36,8 @@ def audit_file(
         return tuple(find_identities([words])[0]) if (words := as_text(cell)).strip() else None
 
     require_share(review, "review")
-    columns = [score] if uncertainty is None else [score, uncertainty]
-    named: dict[str, Any] = {"text": text, "groups": groups, "weight": weight}
-    rows = read_rows(table, label=label, scores=columns, convert_text=terms, **named)
+    label, text, (score, *uncertainty), *_ = columns
+    rows = read_rows(table, columns, convert_text=terms)
     rows.require_fair_sample()
     rows, labels = rows.labelled(said, n_classes=2)
     positive, deployed = labels.require_positive("means toxic"), None
@@ -67,14 +52,14 @@ def audit_file(
     if threshold is None and scale is None and found in (Scale.PERCENT, Scale.LOGIT):
         raise ValueError(
             f"the scores run from {given.min():g} to {given.max():g}, and the usual threshold of "
-            f"0.5 does not suit this scale. They look like {found.description}. Give the system's "
-            f"own threshold, as in --threshold {_MIDPOINTS[found]:.3g}"
+            f"0.5 does not suit this scale. They look like {found.described}. Give the system's "
+            f"own threshold, as in --threshold {found.midpoint:.3g}"
         )
-    threshold = _MIDPOINTS[found] if threshold is None else threshold
+    threshold = found.midpoint if threshold is None else threshold
     if higher_is is None:
         require_direction(toxic, given, rows.weights)
-    sign = -1 if higher_is is Side.HARMLESS else 1
-    flagged = sign * given >= sign * threshold
+    higher_is = higher_is or Side.TOXIC
+    flagged = higher_is.sign * given >= higher_is.sign * threshold
     if flagged.all() or not flagged.any():
         side = "every" if flagged.all() else "no"
         warnings.warn(f"At a threshold of {threshold:g}, {side} row is flagged.", stacklevel=2)
@@ -86,37 +71,31 @@ def audit_file(
             warnings.warn(f"{lacking}, so no terms are found in them.", stacklevel=2)
         guessed = identity_groups(each or () for each in rows.texts)
         members = members.join(guessed, rsuffix=" (by terms)")
-    if uncertainty is None:
-        queue = {"Nearness to the threshold": -np.abs(given - threshold)}
-        first = "those whose score is nearest the threshold"
-    else:
+    queue = {"Nearness to the threshold": -np.abs(given - threshold)}
+    first = "those whose score is nearest the threshold"
+    if uncertainty:
         queue = {"Uncertainty": rows.scores[:, 1]}
-        first = f"those with the highest value in the column {uncertainty}"
-    audit = Audit.of(
-        flagged != toxic,
-        queue,
-        members,
-        toxicity=(toxic, sign * given),
-        weights=rows.weights,
-        with_deferral=uncertainty is not None,
-        review=review,
-        threshold=sign * threshold,
-        **options,
-    )
-    higher_is = higher_is or Side.TOXIC
+        first = f"those with the highest value in the column {uncertainty[0]}"
     toxic_labels = " or ".join(said.toxic or [as_text(labels.classes[positive])])
     facts = {
         "Label": f"the truth, from the column {label}, where {toxic_labels} means toxic",
         "Score": f"how {higher_is} the system finds a row, from the column {score}, which holds "
-        + found.description,
+        + found.described,
         "Uncertainty": f"which rows people should review first: {first}",
     }
     if rows.weights is not None:
         facts["Weight"] = "how many rows a labelled row stands for"
-    return replace(
-        audit,
+    return Audit(
+        flagged != toxic,
+        queue,
+        members,
+        toxicity=(toxic, higher_is.sign * given),
+        weights=rows.weights,
+        review=review if uncertainty else None,
         threshold=threshold,
         higher_is=higher_is,
+        min_rows=min_rows,
+        n_resamples=resamples,
         skipped=rows.skipped,
         guessed_groups=text is not None,
         deployed=deployed,

@@ -1,6 +1,7 @@
 """``huq check``: whether a promise held, from files of decisions that people have labelled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,25 +11,24 @@ from huq_utils.data.user_files.reading import UserTable
 from huq_utils.metrics.promise_check import PromiseCheck, check_promise
 from huq_utils.triage.labels import NO_LABEL, Meanings
 from huq_utils.triage.tables.decisions import added_columns
-from huq_utils.triage.tables.rows import read_rows
+from huq_utils.triage.tables.rows import Columns, FileRows, read_rows
 
 
 def check_files(
     tables: Sequence[UserTable],
+    columns: Columns,
     said: Meanings,
+    targets: Mapping[str, float | None],
     *,
-    label: str,
-    weight: str | None = None,
-    missing_at_random: bool = False,
-    **given: float | None,
+    missing_at_random: bool,
 ) -> PromiseCheck:
-    """Judge the promises that the files carry, or any targets and ``delta`` that are ``given``.
-
-    ``weight`` names the weights of a sample that was triaged.
-    """
-    files, carried = zip(*(_read(table, said, label, weight) for table in tables), strict=True)
-    asked = {name: value for name, value in given.items() if value is not None}
+    """Judge the promises that the files carry, or any ``targets`` and delta that are not None."""
+    if len({table.path.resolve() for table in tables}) < len(tables):
+        raise ValueError("a file is given twice, and its rows would count twice")
+    files = [_read(table, columns) for table in tables]
+    carried = [file.decisions.promises for file in files if file.decisions]
     stored = list({str(one): one for promises in carried for one in promises}.values())
+    asked: dict[str, Any] = {name: value for name, value in targets.items() if value is not None}
     if asked.keys() <= {"delta"}:
         if len(stored) != 1 or not all(carried):
             cause = "the rows carry different promises" if stored else "the file carries no promise"
@@ -36,55 +36,50 @@ def check_files(
         asked = stored[0] | asked
     elif len(stored) == 1:
         asked = {"delta": stored[0]["delta"]} | asked
-    rows = pd.concat(files, ignore_index=True)
     on_a_class = not asked.keys().isdisjoint(["miss", "false_alarm"])
-    if on_a_class and not rows["has_toxic"].all():
-        raise ValueError("say with --positive which label is toxic")
-    if on_a_class and any(file["accepted"].all() and file["spot_check"].all() for file in files):
-        raise ValueError(
-            "the file holds only spot checks. A rate within a class also needs the review queue, "
-            "so give the whole file that huq triage wrote."
-        )
+    outcomes = (_outcomes(*pair, said, on_a_class) for pair in zip(tables, files, strict=True))
+    rows = pd.concat(outcomes, join="inner", ignore_index=True)
     if missing_at_random:
-        reached = (
-            (~rows["unlabelled"]).groupby([rows["accepted"], rows["weight"]]).transform("mean")
-        )
-        rows = rows.assign(weight=rows["weight"] / reached.where(reached > 0, 1))
+        strata = [rows["accepted"], rows["weights"]]
+        reached = (~rows["unlabelled"]).groupby(strata).transform("mean")
+        rows = rows.assign(weights=rows["weights"] / reached.where(reached > 0, 1))
         rows = rows[~rows["unlabelled"] | (reached == 0)]
-    classes = {name: rows[name] for name in ("toxic", "missed") if rows["has_toxic"].all()}
-    columns = classes | {"weights": rows["weight"], "unlabelled": rows["unlabelled"]}
-    return check_promise(rows["accepted"], rows["wrong"], **columns, **asked)  # type: ignore[arg-type]
+    return check_promise(**rows, **asked)
 
 
-def _read(
-    table: UserTable, said: Meanings, label: str, weight: str | None
-) -> tuple[pd.DataFrame, list[dict[str, float]]]:
-    rows, added = read_rows(table, label=label, weight=weight), added_columns(table)
-    if (made := rows.decisions) is None or "prediction" not in added:
+def _read(table: UserTable, columns: Columns) -> FileRows:
+    rows, added = read_rows(table, columns), added_columns(table)
+    if rows.decisions is None or "prediction" not in added:
         raise ValueError(
             f"{table.path} has no columns 'prediction' and 'decision', with accept or review in "
             "every row; give a file that huq triage wrote, with the labels added"
         )
-    unnamed = not weight and name_key(added.get("weight", "")) != "weight" and table.has("weight")
-    if unnamed and len(set(table.read(("weight", as_text))[1])) > 1:
+    known = columns.weight or name_key(added.get("weight", "")) == "weight"
+    if not known and table.has("weight") and len(set(table.read(("weight", as_text))[1])) > 1:
         raise ValueError(
             f"{table.path} has a column 'weight' that huq triage did not write. If it holds 1 over "
             "each row's chance of being in the file, add --weight weight. Otherwise rename it."
         )
-    labels = rows.read_labels(said)
-    truth, predicted = rows.outcomes(labels).to_numpy().T
-    found = {
-        "accepted": made.accepted,
-        "wrong": truth != predicted,
-        "unlabelled": truth == NO_LABEL,
-    }
-    found |= {"toxic": truth == labels.positive, "missed": predicted != labels.positive}
-    found |= {"weight": np.ones(len(truth)) if rows.weights is None else rows.weights}
-    # A week may have no queue, but then its file also has the rows that were not picked.
-    spot_check = made.weights is not None and (made.weights > 1) & (len(truth) == table.n_rows)
+    return rows
+
+
+def _outcomes(table: UserTable, rows: FileRows, said: Meanings, on_a_class: bool) -> pd.DataFrame:
+    """The file's rows, as the arguments of ``check_promise``."""
+    labels, made = rows.read_labels(said), rows.decisions
+    assert made is not None
     if made.accepted.all():
+        # A week may have no queue, but then its file also has the rows that were not picked.
+        picked = made.weights is not None and (made.weights > 1).all()
+        if on_a_class and picked and len(made.accepted) == table.n_rows:
+            raise ValueError(
+                "the file holds only spot checks. A rate within a class also needs the review "
+                "queue, so give the whole file that huq triage wrote."
+            )
         rows.require_fair_sample()
-    table_of = pd.DataFrame(found).assign(
-        has_toxic=labels.positive is not None, spot_check=spot_check
-    )
-    return table_of, made.promises
+    truth, predicted = rows.outcomes(labels).to_numpy().T
+    found = {"accepted": made.accepted, "errors": truth != predicted}
+    found |= {"weights": np.ones(len(truth)) if rows.weights is None else rows.weights}
+    if on_a_class or labels.positive is not None:
+        toxic = labels.require_positive("is toxic")
+        found |= {"toxic": truth == toxic, "missed": predicted != toxic}
+    return pd.DataFrame(found | {"unlabelled": truth == NO_LABEL})

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,22 +18,18 @@ from huq_utils.triage.migration import read_migrated
 from huq_utils.triage.reports.fit import FitReport, describe_reach
 from huq_utils.triage.reports.messages import noting_warnings
 from huq_utils.triage.sources import source_for
-from huq_utils.triage.tables.rows import FileRows, read_rows
+from huq_utils.triage.tables.rows import Columns, FileRows, read_rows
 
 
 def fit_file(
     classifier: SelectiveClassifier,
     tables: Sequence[UserTable],
-    out: Path,
+    columns: Columns,
     said: Meanings,
-    *,
-    text: str | None = None,
-    label: str,
-    scores: Sequence[str] = (),
-    groups: Sequence[str] = (),
-    weight: str | None = None,
-    force: bool = False,
+    out: Path,
     announce: Callable[[str], object],
+    *,
+    force: bool,
     **options: Any,
 ) -> list[str]:
     """Fit and save the classifier with its report, and return what the report says first.
@@ -40,13 +37,13 @@ def fit_file(
     The first of ``tables`` is the random sample, and any others only train. ``options`` go to the
     classifier's ``fit``.
     """
+    label, text, scores, groups, _ = columns
     files = source_for(classifier, texts=bool(text), scores=bool(scores)).file_names
     storage.check_destination(out, [storage.ARRAYS, storage.REPORT, *files], force=force)
-    columns: dict[str, Any] = {"label": label, "text": text, "scores": scores}
     with noting_warnings() as cautions:
-        rows = read_rows(tables[0], groups=groups, weight=weight, **columns)
+        rows = read_rows(tables[0], columns)
         rows.require_fair_sample()
-        parts = [rows, *(_training_rows(read_rows(table, **columns)) for table in tables[1:])]
+        parts = [rows, *(_training_rows(read_rows(t, columns.to_train())) for t in tables[1:])]
         owners = np.repeat(range(len(parts)), [len(part.numbers) for part in parts])
 
         def joined(name: str) -> np.ndarray:
@@ -57,8 +54,7 @@ def fit_file(
 
         if text and scores and not (classifier.combine or classifier.model):
             announce("The texts only show repeats. To learn from them as well, add --combine.")
-        stored = rows.decisions.meanings if rows.decisions else Meanings()
-        meanings = said.before(stored)
+        meanings = said.before(rows.decisions.meanings) if rows.decisions else said
         classifier.fit(
             pd.Series(joined("texts"), name=text, dtype=object) if text else None,
             pd.Series(joined("labels"), name=label, dtype=object),
@@ -75,18 +71,13 @@ def fit_file(
         )
     if groups and classifier.positive_ is None:
         warnings.warn("Name the toxic class with --positive to get AUCs by identity.", stacklevel=2)
-    skipped = rows.skipped_with(
-        ~np.isin(range(len(rows.numbers)), classifier.fitted_.rows["no_label"])
-    )
+    unlabelled = np.isin(range(len(rows.numbers)), classifier.rows_["no_label"])
+    skipped = rows.skipped_with(~unlabelled)
     report = FitReport(classifier.fitted_, str(skipped or ""), out, cautions)
-    if storage.is_saved(out):
-        old = read_migrated(out)
-        announce(
-            f"The old classifier: {describe_reach(saved_calibration(old), old.facts['positive'])}"
-        )
-        announce(
-            f"The new classifier: {describe_reach(classifier.calibration_, classifier.positive_)}"
-        )
+    with suppress(storage.SavedClassifierError):  # there is none, or it is being mended
+        old, new = read_migrated(out), (classifier.calibration_, classifier.positive_)
+        reach = describe_reach(saved_calibration(old), old.facts["positive"])
+        announce(f"The old classifier: {reach}\nThe new classifier: {describe_reach(*new)}")
     page = report.html(f"Classifier fitted on {tables[0].path.name}")
     classifier.save(out, force=force, report=page, notes={"rows_left_out": skipped.as_dict()})
     return report.for_terminal()

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,12 @@ from tqdm.auto import tqdm
 from huq_utils.data.user_files.cells import as_score, as_text, name_key
 from huq_utils.data.user_files.reading import Chunk, UserTable
 from huq_utils.data.user_files.writing import check_writable
-from huq_utils.files import require_new, scratch_beside
+from huq_utils.files import scratch_beside
 from huq_utils.metrics.certificate import WORDS
 from huq_utils.metrics.spot_checks import detectable_rates
 from huq_utils.triage.deciding import Triage
 from huq_utils.triage.fitted import Fitted
 from huq_utils.triage.sample import Inputs
-from huq_utils.triage.sources.base import FLAGS
 from huq_utils.triage.tables.decisions import write_decisions
 
 
@@ -31,22 +30,22 @@ def needed_columns(fitted: Fitted, text: str | None, scores: Sequence[str]) -> l
 
 
 def triage_file(
-    triage: Triage,
+    work: Triage,
     table: UserTable,
     out: Path,
     *,
-    text: str | None = None,
-    scores: Sequence[str] = (),
-    scale: str | None = None,
-    progress: bool = True,
-    **options: bool,
+    text: str | None,
+    scores: Sequence[str],
+    scale: str | None,
+    exact_text: bool,
+    force: bool,
+    quiet: bool,
 ) -> list[str]:
     """Write every row with its decision, and return what there is to say of them.
 
     A shift is known only after the last row, so what was found waits on disk until then.
-    ``options`` go to ``write_decisions``.
     """
-    text, scores = _columns(triage.fitted, table, text, scores)
+    text, scores = _columns(work.fitted, table, text, scores)
 
     def inputs(chunk: Chunk) -> Inputs:
         columns = {name: table.values(chunk, name, as_score) for name in scores}
@@ -57,74 +56,67 @@ def triage_file(
             scale,
         )
 
-    nothing = triage.read(inputs(Chunk([], [])))
-    example = triage.decide(nothing)
-    check_writable(out, table, n_added=example.shape[1] + options["exact_text"])
-    require_new(out, force=options["force"])
+    nothing = work.read(inputs(Chunk([], [])))
+    example = work.decide(nothing)
+    check_writable(out, table, n_added=example.shape[1] + exact_text, force=force)
     counts = Counter[Any]()
 
-    def decided(spool: Any, n_chunks: int) -> Iterator[pd.DataFrame]:
+    def decided(spool: IO[bytes]) -> Iterator[pd.DataFrame]:
+        end = spool.tell()
         spool.seek(0)
-        for _ in range(n_chunks):
-            rows = triage.decide({name: np.load(spool) for name in nothing})
+        while spool.tell() < end:
+            rows = work.decide({name: np.load(spool) for name in nothing})
             for name in {"decision", "flag"} | ({"action"} & set(rows)):
                 counts.update({(name, k): n for k, n in rows[name].value_counts().items()})
             if "weight" in rows:
-                counts["spot checks"] += rows["weight"][rows["decision"] == "accept"].count()
+                counts["weight", "accept"] += rows["weight"][rows["decision"] == "accept"].count()
             yield rows
 
-    bar = tqdm(total=table.n_rows, unit=" rows", desc="triage", disable=not progress)
+    bar = tqdm(total=table.n_rows, unit=" rows", desc="triage", disable=quiet)
     with scratch_beside(out) as scratch, scratch.open("w+b") as spool, bar:
-        n_chunks = 0
-        for n_chunks, chunk in enumerate(table.chunks(), 1):  # noqa: B007
-            for column in triage.read(inputs(chunk)).values():
+        for chunk in table.chunks():
+            for column in work.read(inputs(chunk)).values():
                 np.save(spool, column)
             bar.update(len(chunk.rows))
-        triage.settle()
-        names = write_decisions(out, table, decided(spool, n_chunks), example, **options)
+        work.settle()
+        names = write_decisions(out, table, decided(spool), example, exact_text, force)
     if names[0] != example.columns[0]:
         warnings.warn(f"Some names were taken, so the new columns are {names}.", stacklevel=2)
-    return [triage.rule.description, *_summary(triage, counts, out)]
+    return [work.rule.description, *_summary(work, counts, out)]
 
 
 def _columns(
     fitted: Fitted, table: UserTable, text: str | None, scores: Sequence[str]
-) -> tuple[str | None, list[str]]:
+) -> tuple[str | None, Sequence[str]]:
     """Another column is refused if the file also has the fitted one."""
     source, usual = fitted.source, fitted.text_column
     texts = [usual] if usual and source.reads_texts else []
-    for option, given, names in [
-        ("--score", scores, source.score_names),
-        ("--text", [text], texts),
-    ]:
+    asked = {"--score": (scores, source.score_names), "--text": ([text], texts)}
+    for option, (given, names) in asked.items():
         other = set(map(name_key, filter(None, given))) - set(map(name_key, names))
         if other and names and all(table.has(name) for name in names):
             raise ValueError(
                 f"the classifier was fitted on the column {', '.join(map(repr, names))}, which "
                 f"{table.path} also has. Leave out {option}, or fit a classifier on the other one."
             )
-    return text or (usual if usual and table.has(usual) else None), [
-        *(scores or source.score_names)
-    ]
+    return text or (usual if usual and table.has(usual) else None), scores or source.score_names
 
 
-def _summary(triage: Triage, counts: Counter[Any], out: Path) -> Iterator[str]:
+def _summary(work: Triage, counts: Counter[Any], out: Path) -> Iterator[str]:
     done = f"{counts['decision', 'accept']:,} accepted"
-    if triage.rule.toxic:
-        done = (
-            f"{counts['action', 'publish']:,} to publish, {counts['action', 'remove']:,} to remove"
-        )
+    if work.rule.toxic:
+        done = ", ".join(f"{counts['action', name]:,} to {name}" for name in ("publish", "remove"))
     queue = counts["decision", "review"]
-    flags = ", ".join(f"{counts['flag', flag]:,} {flag}" for flag in FLAGS if counts["flag", flag])
+    flags = ", ".join(f"{n:,} {name}" for (of, name), n in counts.items() if of == "flag" and name)
     yield (
-        f"Wrote {triage.n_rows:,} rows to {out}: {done} and {queue:,} for review "
-        f"({queue / triage.n_rows:.1%})." + f" Flagged: {flags}." * bool(flags)
+        f"Wrote {work.n_rows:,} rows to {out}: {done} and {queue:,} for review "
+        f"({queue / work.n_rows:.1%})." + f" Flagged: {flags}." * bool(flags)
     )
-    if not triage.spot_check:
+    if not work.spot_check:
         return
-    said = f"{counts['spot checks']:,} accepted rows are spot checks"
-    if (promises := triage.rule.promises) and counts["decision", "accept"]:
-        rates = detectable_rates(promises, triage.share, **triage.sizes())
+    said = f"{counts['weight', 'accept']:,} accepted rows are spot checks"
+    if (promises := work.rule.promises) and counts["decision", "accept"]:
+        rates = detectable_rates(promises, work.share, **work.sizes())
         shown = [
             f"no {WORDS[name][0]}" if math.isnan(rate) else f"a {WORDS[name][0]} of {rate:.1%}"
             for name, rate in rates.items()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from huq_utils.metrics.bias import BiasReport, bias_report
+from huq_utils.metrics.bias import bias_report
 from huq_utils.metrics.gaps import group_gaps
 from huq_utils.metrics.review import review_by_group
 from huq_utils.metrics.selective import RiskCoverage, tie_groups
@@ -19,58 +19,46 @@ from huq_utils.triage.tables.rows import Skipped
 BUDGETS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Audit:
     """``scores`` maps a name to each uncertainty score; the first is the one in use.
 
-    ``deferral`` has a row for each identity when the share ``review`` of all rows is reviewed.
-    ``toxic`` flags the truly toxic rows, and ``skipped`` has those that the file left unfinished.
+    ``toxicity`` has the labels and the scores of ``bias``, the report on the ``groups``. For each
+    group, ``deferral`` has what happens when the share ``review`` of all rows is reviewed.
     ``guessed_groups`` says that groups came from a word list; ``facts`` explain the inputs.
     ``deployed`` is what the rule did that decided these rows, if the file has its decisions.
     """
 
     errors: np.ndarray
     scores: dict[str, np.ndarray]
-    toxic: np.ndarray | None
-    weights: np.ndarray | None
-    bias: BiasReport | None
-    deferral: pd.DataFrame | None
-    review: float
-    threshold: float
+    groups: pd.DataFrame
+    toxicity: tuple[np.ndarray, np.ndarray] | None
+    weights: np.ndarray | None = None
+    review: float | None = 0.1
+    threshold: float = 0.5
     higher_is: Side = Side.TOXIC
+    min_rows: int | None = None
+    n_resamples: int | None = None
     skipped: Skipped | None = None
     guessed_groups: bool = False
     deployed: Observed | None = None
     facts: dict[str, str] = field(default_factory=dict)
 
-    @classmethod
-    def of(
-        cls,
-        errors: np.ndarray,
-        scores: dict[str, np.ndarray],
-        groups: pd.DataFrame | None,
-        *,
-        toxicity: tuple[np.ndarray, np.ndarray] | None,
-        weights: np.ndarray | None = None,
-        with_deferral: bool = True,
-        review: float = 0.1,
-        threshold: float = 0.5,
-        min_rows: int | None = None,
-        n_resamples: int | None = None,
-    ) -> "Audit":
-        """``toxicity`` is the labels and scores for ``bias_report``."""
-        bias = deferral = None
-        if n_resamples is None:  # on a large file intervals are narrow, and each resample is slow
-            n_resamples = int(np.clip(20_000_000 // len(errors), 100, 1000))
-        if groups is not None and toxicity is not None:
-            options: dict[str, Any] = {"min_rows": min_rows, "n_resamples": n_resamples}
-            bias = bias_report(*toxicity, groups, threshold, weights=weights, **options)
-        if groups is not None and with_deferral and groups.shape[1]:
-            uncertainty, shares = next(iter(scores.values())), [1, 1 - review]
-            found = review_by_group(uncertainty, errors, groups, shares, weights=weights).by_group
-            deferral = found.loc[1 - review].assign(risk_without_review=found.loc[1, "risk"])
-        toxic = None if toxicity is None else np.asarray(toxicity[0], dtype=float) >= 0.5
-        return cls(errors, scores, toxic, weights, bias, deferral, review, threshold)
+    def __post_init__(self) -> None:
+        self.uncertainty = next(iter(self.scores.values()))
+        self.bias = self.toxic = self.deferral = None
+        if self.n_resamples is None:  # on a large file intervals are narrow, and resamples slow
+            self.n_resamples = int(np.clip(20_000_000 // len(self.errors), 100, 1000))
+        options: dict[str, Any] = {"groups": self.groups, "weights": self.weights}
+        if self.review is not None and self.groups.shape[1]:
+            shares = [1, 1 - self.review]
+            found = review_by_group(self.uncertainty, self.errors, coverages=shares, **options)
+            before, after = (found.by_group.loc[share] for share in shares)
+            self.deferral = after.assign(risk_without_review=before["risk"])
+        if self.toxicity is not None:
+            options |= {"min_rows": self.min_rows, "n_resamples": self.n_resamples}
+            self.toxic, threshold = self.toxicity[0], self.higher_is.sign * self.threshold
+            self.bias = bias_report(*self.toxicity, threshold=threshold, **options)
 
     @cached_property
     def gaps(self) -> pd.DataFrame:
@@ -102,7 +90,7 @@ class Audit:
         return table
 
     def _caught(self, errors: np.ndarray) -> list[float]:
-        curve = self.curve(next(iter(self.scores.values())), errors)
+        curve = self.curve(self.uncertainty, errors)
         return [curve.errors_caught(review) for review in BUDGETS]
 
     def as_json(self, **more: Any) -> str:

@@ -174,7 +174,7 @@ def for_terminal(audit: Audit) -> str:
             f"{bias.fped:.4f} for false alarms (FPED) and {bias.fned:.4f} for misses (FNED)."
         )
         blocks.append(_wrapped(gaps.replace("nan", "an undefined sum")))
-    if audit.deferral is not None:
+    if audit.deferral is not None and audit.review is not None:
         titles = {"deferred": "Sent to review", "risk_without_review": "Wrong, no review"}
         titles |= {"risk": "Wrong among accepted"}
         table = audit.deferral[list(titles)].map(lambda share: _figure(share, ".1%"))

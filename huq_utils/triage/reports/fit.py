@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,15 +30,10 @@ _LOOSEST = 0.05
 
 
 def attempt(
-    calibration: pd.DataFrame,
-    positive: int | None,
-    kind: str = "certified",
-    groups: pd.DataFrame | None = None,
-    **targets: float,
+    calibration: pd.DataFrame, positive: int | None, kind: str, groups: Any = None, **targets: Any
 ) -> Rule | Certificate:
     """The rule for these targets, or the certificate that refuses them."""
-    promises = Promises(targets.get("risk"), targets.get("miss"), 0.05, targets.get("false_alarm"))
-    toxic = () if positive is None else (positive,)
+    promises, toxic = Promises(**targets), () if positive is None else (positive,)
     try:
         return promised_rule(calibration, kind, promises, toxic, groups=groups)
     except CannotCertifyError as refusal:
@@ -47,15 +43,11 @@ def attempt(
 def describe_reach(calibration: pd.DataFrame, positive: int | None) -> str:
     """The share of rows decided under each usual target, in one line."""
     name = "risk" if positive is None else "miss"
-    rules = {level: attempt(calibration, positive, **{name: level}) for level in LEVELS}  # type: ignore[arg-type]
-    shares = [
-        f"{1 - rule.observe(calibration).shares()['reviewed']:.0%} at {level}"
-        for level, rule in rules.items()
-        if isinstance(rule, Rule)
-    ]
-    if not shares:
-        return f"it can promise no --{name} up to {LEVELS[-1]}."
-    return f"with --{name}, it decides {', '.join(shares)}, and can promise no lower one of these."
+    rules = {n: attempt(calibration, positive, "certified", **{name: n}) for n in LEVELS}
+    found = {level: _decided(rule, calibration) for level, rule in rules.items()}
+    if shares := ", ".join(f"{n:.0%} at {level}" for level, n in found.items() if n >= 0):
+        return f"with --{name}, it decides {shares}, and can promise no lower one of these."
+    return f"it can promise no --{name} up to {LEVELS[-1]}."
 
 
 @dataclass
@@ -67,28 +59,22 @@ class FitReport:
     folder: Path
     cautions: list[str]
 
-    def table(self) -> list[tuple[str, int, str]]:
+    def table(self) -> list[tuple[str, float, str]]:
         """Under the suggested setting, of 1,000 rows: each action, its count, and its mistakes."""
         seen = self._suggested.observe(self.fitted.calibration)
-        _, accepted, wrong, _, removed, missed, blocked = (
-            round(1000 * n / seen.rows) for n in seen
-        )
-        decided = [("accepted", accepted, f"{wrong} wrong")]
+        seen = Observed(*(round(1000 * count / seen.rows) for count in seen))
+        decided = [("accepted", seen.accepted, f"{seen.wrong} wrong")]
         if self._suggested.toxic:
-            decided = [
-                ("published", accepted - removed, f"{missed} toxic"),
-                ("removed", removed, f"{blocked} harmless"),
-            ]
-        return [*decided, ("reviewed", 1000 - accepted, "")]
+            decided = [("published", seen.accepted - seen.removed, f"{seen.missed} toxic")]
+            decided += [("removed", seen.removed, f"{seen.blocked} harmless")]
+        return [*decided, ("reviewed", 1000 - seen.accepted, "")]
 
     def summary(self) -> list[str]:
         """The promise in one sentence, and any clear gap between groups."""
         rule = self._suggested
         said = [rule.promise]
         if not rule.promises:
-            said = [
-                f"These rows can prove no target up to {LEVELS[-1]:.0%}, so this is no promise."
-            ]
+            said = [f"These rows prove no target up to {LEVELS[-1]:.0%}, so this is no promise."]
         elif self._without_review is not None:
             said = [f"No review is needed. {rule.promise}"]
         if rule.kind == "cross-validated":
@@ -98,9 +84,7 @@ class FitReport:
     def options(self) -> list[str]:
         promises = self._suggested.promises
         targets = promises.targets if promises else {"review": _FALLBACK_REVIEW}
-        return [
-            w for n, target in targets.items() for w in ("--" + n.replace("_", "-"), str(target))
-        ]
+        return [w for n, t in targets.items() for w in ("--" + n.replace("_", "-"), str(t))]
 
     def command(self) -> str:
         """The ``huq triage`` that the summary describes."""
@@ -152,11 +136,11 @@ class FitReport:
         tried["review", False] = {n: budget_rule(held, n, self._toxic) for n in (0, *BUDGETS)}
         return render_report(
             self._audit,
-            title=title,
-            facts=self.facts(),
+            title,
+            self.facts(),
+            self.cautions,
             template="fit_report.html",
             report=self,
-            cautions=self.cautions,
             meanings={name: _meaning(name) for name in self._audit.scores},
             tried={
                 key: {n: r.observe(held) if isinstance(r, Rule) else r for n, r in rules.items()}
@@ -176,30 +160,26 @@ class FitReport:
     @cached_property
     def _audit(self) -> Audit:
         held, toxic, groups = self._labelled, self.fitted.positive, self.fitted.groups
-        scores = {self.fitted.uncertainty.name: held["uncertainty"], "SR": held["SR"]}
+        scores = {self.fitted.uncertainty.name: "uncertainty", "SR": "SR"}
+        found = {name: column.to_numpy() for name, column in held.items()}
         grouped = toxic is not None and groups.shape[1]
-        return Audit.of(
-            (held["label"] != held["prediction"]).to_numpy(),
-            {name: column.to_numpy() for name, column in scores.items()},
-            groups.loc[held.index] if groups.shape[1] else None,
-            toxicity=(held["label"] == toxic, held[f"p_{toxic}"]) if grouped else None,
+        return Audit(
+            found["label"] != found["prediction"],
+            {name: found[column] for name, column in scores.items()},
+            groups.loc[held.index],
+            toxicity=(found["label"] == toxic, found[f"p_{toxic}"]) if grouped else None,
         )
 
     def _attempt(self, groups: pd.DataFrame | None = None, **targets: float) -> Rule | Certificate:
         fitted = self.fitted
         return attempt(fitted.calibration, fitted.positive, fitted.basis, groups, **targets)
 
-    def _decided(self, rule: Rule | Certificate) -> float:
-        if isinstance(rule, Certificate):
-            return -1
-        return 1 - rule.observe(self.fitted.calibration).shares()["reviewed"]
-
     @cached_property
     def _without_review(self) -> Rule | None:
         """The strictest promise, if it holds for all rows and few toxic ones get through."""
         rule, held = self._attempt(risk=LEVELS[0]), self._labelled
         unaided = Observed.of(held, np.ones(len(held), bool), self._toxic).shares()
-        whole = self._decided(rule) > 0.995 * (1 - held["flagged"].mean())
+        whole = _decided(rule, self.fitted.calibration) > 0.995 * (1 - held["flagged"].mean())
         return rule if whole and isinstance(rule, Rule) and unaided["miss"] <= _LOOSEST else None
 
     @cached_property
@@ -210,12 +190,16 @@ class FitReport:
         name = "miss" if self._toxic else "risk"
         enough = _USEFUL_COVERAGE * (1 - self._labelled["label"].isin(self._toxic).mean())
         rules = {level: self._attempt(None, **{name: level}) for level in LEVELS}
-        level = max(rules, key=lambda level: min(self._decided(rules[level]), enough))
+        level = max(rules, key=lambda n: min(_decided(rules[n], self.fitted.calibration), enough))
         limits = [limit for limit in LEVELS if self._toxic and limit <= _LOOSEST]
         for rule in [*(self._attempt(miss=level, false_alarm=f) for f in limits), rules[level]]:
             if isinstance(rule, Rule):
                 return rule
         return budget_rule(self.fitted.calibration, _FALLBACK_REVIEW, self._toxic)
+
+
+def _decided(rule: Rule | Certificate, calibration: pd.DataFrame) -> float:
+    return 1 - rule.observe(calibration).shares()["reviewed"] if isinstance(rule, Rule) else -1
 
 
 def _meaning(method: str) -> str:

@@ -14,17 +14,11 @@ from huq_utils.triage.reports.audit import Audit
 
 
 def render_report(
-    audit: Audit,
-    *,
-    title: str,
-    facts: Mapping[str, str],
-    cautions: Sequence[str] = (),
-    template: str = "report.html",
-    **values: Any,
+    audit: Audit, title: str, facts: Mapping[str, str], cautions: Sequence[str], **values: Any
 ) -> str:
     """``facts`` follow the opening, and ``cautions`` are the warnings that the terminal showed.
 
-    Another ``template`` may extend this one, and is given ``values``.
+    ``values`` may name another ``template``, which extends this one and is given the others.
     """
     import jinja2
 
@@ -33,23 +27,10 @@ def render_report(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters["figure"] = lambda value, spec: (
-        "–" if pd.isna(value) else format(value, spec)
-    )
-    page = environment.get_template(template).render(
-        title=title,
-        facts=facts,
-        audit=audit,
-        curve=_curve_image(audit),
-        budgets=audit.budgets().to_dict("records"),
-        cautions=cautions,
-        cells=audit_sentences.group_cells(audit) if audit.bias else {},
-        deferral={} if audit.deferral is None else audit.deferral.to_dict("index"),
-        template=template,
-        words=audit_sentences,
-        **values,
-    )
-    return well_formed(page)
+    environment.filters["figure"] = lambda n, spec: "–" if pd.isna(n) else format(n, spec)
+    template = environment.get_template(values.setdefault("template", "report.html"))
+    values |= {"title": title, "facts": facts, "cautions": cautions, "words": audit_sentences}
+    return well_formed(template.render(values, audit=audit, curve=_curve_image(audit)))
 
 
 def _curve_image(audit: Audit) -> str:

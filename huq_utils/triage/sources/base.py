@@ -14,13 +14,18 @@ from huq_utils.data.user_files.cells import label_key
 from huq_utils.triage.labels import Labels
 from huq_utils.triage.options import Options
 from huq_utils.triage.sample import Inputs, Sample
+from huq_utils.triage.storage import Contents
 
-# A row with one of these flags goes to review, whatever its uncertainty.
-EMPTY, TRUNCATED, UNREADABLE, SHIFT = "empty", "truncated", "unreadable", "shift"
-NO_SCORE, ZERO_SCORE, ODD_SCORE = "no score", "zero score", "odd score"
-FLAGS = (EMPTY, TRUNCATED, UNREADABLE, NO_SCORE, ZERO_SCORE, ODD_SCORE, SHIFT)
+
+class Flag:
+    """A row with one of these goes to review, whatever its uncertainty."""
+
+    EMPTY, TRUNCATED, UNREADABLE, SHIFT = "empty", "truncated", "unreadable", "shift"
+    NO_SCORE, ZERO_SCORE, ODD_SCORE = "no score", "zero score", "odd score"
+
+
 # The rows that the shift check compares. Many zeros mean that a service has failed.
-COMPARED = ("", ZERO_SCORE)
+COMPARED = ("", Flag.ZERO_SCORE)
 # The shares of the rows that fit, tune and calibrate, where nothing is left to fit.
 CALIBRATING_SHARES = (0.0, 0.3, 0.7)
 
@@ -87,10 +92,8 @@ class Source(ABC):
 
     @classmethod
     @abstractmethod
-    def load(
-        cls, facts: dict[str, Any], tables: Tables, files: Mapping[str, bytes], options: Options
-    ) -> Self:
-        """``options.model`` is set if the source is to be calibrated again."""
+    def load(cls, saved: Contents, options: Options) -> Self:
+        """``saved.facts`` are its own. ``options.model`` is set if it is to calibrate again."""
 
     def require_inputs(self, inputs: Inputs) -> None:
         if self.score_names and inputs.scores is None:

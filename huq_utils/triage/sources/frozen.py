@@ -4,7 +4,7 @@ A text's fold follows from its fingerprint, so its copies share the fold, and a 
 too. Each fold has a pair of models that has seen none of its rows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -26,6 +26,7 @@ from huq_utils.triage.sources.windows import (
     text_flags,
     warn_if_unreadable,
 )
+from huq_utils.triage.storage import Contents
 
 N_FOLDS = 5
 HOLDOUT_SHARES = (0.6, 0.0, 0.4)
@@ -121,9 +122,8 @@ class FrozenSource(Source):
         return facts | {"scores": self.scores and self.scores.save(folder)[0]}, tables
 
     @classmethod
-    def load(
-        cls, facts: dict[str, Any], tables: Tables, files: Mapping[str, bytes], options: Options
-    ) -> Self:
+    def load(cls, saved: Contents, options: Options) -> Self:
+        facts, tables, files = saved
         scores: Any = facts["scores"] and ScoreSource(**facts["scores"])
         return cls(
             **facts | {"scores": scores},
@@ -136,8 +136,8 @@ class FrozenSource(Source):
 
     def _encode(self, texts: list[str], progress: bool) -> tuple[Any, np.ndarray, Any, np.ndarray]:
         folds = pd.util.hash_array(fingerprints(texts) ^ self.seed) % N_FOLDS
-        windows = self.encoder.predict_windows(texts, progress=progress)
-        return *windows, models.count_terms(texts), folds.astype(np.int64)
+        found, owners = self.encoder.predict_windows(texts, progress=progress)
+        return found, owners, models.count_terms(texts), folds.astype(np.int64)
 
     def _signs(
         self, inputs: Inputs, found: Any, owners: np.ndarray, terms: Any, folds: np.ndarray

@@ -16,6 +16,7 @@ from huq_utils.triage.options import DEFAULT_MAX_LENGTH, DEFAULT_MODEL, Options
 from huq_utils.triage.sample import Inputs, Sample
 from huq_utils.triage.sources.base import Reading, Source, Tables, with_outputs
 from huq_utils.triage.sources.windows import deciding_windows, text_flags, warn_if_unreadable
+from huq_utils.triage.storage import Contents
 from huq_utils.uncertainty.registry import needs_words
 
 # A finished classifier needs rows only for its densities.
@@ -96,9 +97,8 @@ class NetworkSource(Source):
         return facts, {"words": self.words.to_arrays() if self.words else {}}
 
     @classmethod
-    def load(
-        cls, facts: dict[str, Any], tables: Tables, files: Mapping[str, bytes], options: Options
-    ) -> Self:
+    def load(cls, saved: Contents, options: Options) -> Self:
+        facts, tables, files = saved
         network: Any = load_model(files, max_length=options.max_length, check=not options.model)
         if network.runtime == "torch":
             network.to(models.choose_device(options.device))
@@ -106,11 +106,8 @@ class NetworkSource(Source):
         return cls(**facts, options=options, network=network, words=words)
 
     def _build(self, sample: Sample) -> None:
-        options, learning, n_classes = (
-            self.options,
-            sample.take(sample.part("fit")),
-            len(self.order),
-        )
+        options, n_classes = self.options, len(self.order)
+        learning = sample.take(sample.part("fit"))
         name, length = str(options.model or DEFAULT_MODEL), options.max_length or DEFAULT_MAX_LENGTH
         texts, numbers, seed = learning.inputs.texts or [], learning.labels.numbers, options.seed
         device = models.choose_device(options.device)
@@ -119,7 +116,7 @@ class NetworkSource(Source):
             self.words = models.WordModel(n_classes).fit(texts, numbers)
         if self.finished:
             encoder = models.load_encoder(name, with_head=True)
-            network = models.FinishedClassifier(encoder, output=self.output, max_length=length)
+            network: Any = models.FinishedClassifier(encoder, output=self.output, max_length=length)
         else:
             encoder = models.load_encoder(name, texts=texts, attention_dropout=False, seed=seed)
             network = models.TextClassifier(encoder, n_classes, seed=seed, max_length=length)

@@ -22,6 +22,10 @@ class Side(StrEnum):
     TOXIC = "toxic"
     HARMLESS = "harmless"
 
+    @property
+    def sign(self) -> int:
+        return 1 if self is Side.TOXIC else -1
+
 
 class Scale(StrEnum):
     """``LOGIT`` stands for any other number that grows with a class."""
@@ -32,12 +36,16 @@ class Scale(StrEnum):
     LOGIT = "logit"
 
     @property
-    def description(self) -> str:
-        return _DESCRIPTIONS[self]
+    def midpoint(self) -> float:
+        return _SCALES[self][1]
+
+    @property
+    def described(self) -> str:
+        return _SCALES[self][3]
 
     def excludes(self, scores: np.ndarray) -> np.ndarray:
         """Flags the scores that cannot be on this scale. NaN is not flagged."""
-        low, high = _RANGES[self]
+        low, _, high, _ = _SCALES[self]
         return (scores < low) | (scores > high + _ROUNDING)
 
     def require(self, scores: np.ndarray, where: Callable[[int], str]) -> None:
@@ -45,30 +53,23 @@ class Scale(StrEnum):
         if (outside := self.excludes(scores)).any():
             raise ValueError(
                 f"{where(int(np.argwhere(outside)[0, 0]))} has the score {scores[outside][0]:g}, "
-                f"but the scale is that of {self.description}. Are the scores from the same "
+                f"but the scale is that of {self.described}. Are the scores from the same "
                 "system? If so, name their scale with `scale=`."
             )
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """The scores from 0 to 1. Logits have no such reading, and raise ``ValueError``."""
-        if self is Scale.LOGIT:
-            raise ValueError(f"{self.description} cannot be read as probabilities")
+        """The scores from 0 to 1, on any scale but that of logits."""
         if self is Scale.LOG_PROBABILITY:
             return np.exp(scores).clip(0, 1)
-        return (scores / _RANGES[self][1]).clip(0, 1)
+        return (scores / _SCALES[self][2]).clip(0, 1)
 
 
-_RANGES = {
-    Scale.PROBABILITY: (0, 1),
-    Scale.LOG_PROBABILITY: (-np.inf, 0),
-    Scale.PERCENT: (0, 100),
-    Scale.LOGIT: (-np.inf, np.inf),
-}
-_DESCRIPTIONS = {
-    Scale.PROBABILITY: "probabilities, from 0 to 1",
-    Scale.LOG_PROBABILITY: "log-probabilities, up to 0",
-    Scale.PERCENT: "percentages, from 0 to 100",
-    Scale.LOGIT: "logits, or numbers with no fixed range",
+# Each scale's lowest score, the one that stands for one half, its highest, and its description.
+_SCALES = {
+    Scale.PROBABILITY: (0, 0.5, 1, "probabilities, from 0 to 1"),
+    Scale.LOG_PROBABILITY: (-np.inf, float(np.log(0.5)), 0, "log-probabilities, up to 0"),
+    Scale.PERCENT: (0, 50.0, 100, "percentages, from 0 to 100"),
+    Scale.LOGIT: (-np.inf, 0.0, np.inf, "logits, or numbers with no fixed range"),
 }
 
 

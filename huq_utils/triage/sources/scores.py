@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -14,22 +14,10 @@ from huq_utils.data.user_files.cells import label_key
 from huq_utils.triage.labels import NO_LABEL, Labels
 from huq_utils.triage.options import NETWORK_OPTIONS, Options
 from huq_utils.triage.sample import Inputs, Sample
-from huq_utils.triage.sources.base import (
-    NO_SCORE,
-    ODD_SCORE,
-    ZERO_SCORE,
-    Reading,
-    Source,
-    Tables,
-    with_outputs,
-)
-from huq_utils.triage.sources.scales import (
-    Scale,
-    Side,
-    find_scale,
-    looks_like_code,
-    require_direction,
-)
+from huq_utils.triage.sources import scales
+from huq_utils.triage.sources.base import Flag, Reading, Source, Tables, with_outputs
+from huq_utils.triage.sources.scales import Scale, Side
+from huq_utils.triage.storage import Contents
 
 # A probability of exactly 0 or 1 has no logit.
 _MARGIN = 1e-12
@@ -62,9 +50,7 @@ class ScoreSource(Source):
 
     def __post_init__(self) -> None:
         self.scale, self.score_names = Scale(self.scale), self.names
-        self.description = (
-            f"the scores in {', '.join(self.names)}, read as {self.scale.description}"
-        )
+        self.description = f"the scores in {', '.join(self.names)}, read as {self.scale.described}"
         self.needs_cutoff = len(self.order) <= 2
         if not self.needs_cutoff:
             self.shares = (0, 0, 1)
@@ -88,7 +74,7 @@ class ScoreSource(Source):
         names, values = list(scores), scores.to_numpy()
         if np.isnan(values).any():
             raise ValueError(f"{where(int(np.isnan(values).any(axis=1).argmax()))} has no score")
-        scale = find_scale(values, where) if stated is None else Scale(stated)
+        scale = scales.find_scale(values, where) if stated is None else Scale(stated)
         scale.require(values, where)
         if len(names) > 1:
             totals = 1 if scale is Scale.LOGIT else scale.probabilities(values).sum(axis=1)
@@ -100,10 +86,8 @@ class ScoreSource(Source):
                     stacklevel=2,
                 )
             outputs = _class_names(names)
-            by_column = dict(zip(map(label_key, names), outputs, strict=True))
-            pairs = {
-                k: by_column.get(label_key(v), v) for k, v in (options.label_map or {}).items()
-            }
+            called = dict(zip(map(label_key, names), outputs, strict=True))
+            pairs = {k: called.get(label_key(v), v) for k, v in (options.label_map or {}).items()}
             labels, order = with_outputs(labels, outputs, pairs)
         elif len(labels.classes) > 2:
             raise ValueError(
@@ -114,14 +98,12 @@ class ScoreSource(Source):
             toxic, known = labels.require_positive("means toxic"), labels.numbers != NO_LABEL
             if sample.higher_is is None:
                 weights = sample.part("weight")[known]
-                require_direction(labels.numbers[known] == toxic, values[known, 0], weights)
-            order = [toxic if Side(sample.higher_is or "toxic") is Side.TOXIC else 1 - toxic]
+                scales.require_direction(labels.numbers[known] == toxic, values[known, 0], weights)
+            order = [toxic if Side(sample.higher_is or "toxic").sign > 0 else 1 - toxic]
             spread = float(values.std()) or 1.0
         has_zeros = bool((values == 0).all(axis=1).mean() >= _USUAL_ZEROS)
-        span = [float(values.min()), float(values.max())]
-        return cls(
-            names, order, scale, spread, span, shares_within_scales(values), has_zeros
-        ), labels
+        span, shares = [float(values.min()), float(values.max())], shares_within_scales(values)
+        return cls(names, order, scale, spread, span, shares, has_zeros), labels
 
     def read(self, inputs: Inputs, *, progress: bool = False) -> Reading:
         assert inputs.scores is not None
@@ -129,15 +111,13 @@ class ScoreSource(Source):
         scale, odd = Scale(inputs.scale or self.scale), np.zeros(len(values), bool)
         if (scale is Scale.LOGIT) != (self.scale is Scale.LOGIT):
             raise ValueError(
-                f"the classifier was fitted on {self.scale.description}, and cannot convert "
-                f"{scale.description}. Fit it on scores of that scale."
+                f"the classifier was fitted on {self.scale.described}, and cannot convert "
+                f"{scale.described}. Fit it on scores of that scale."
             )
         scale.require(values, inputs.where)
         if scale is Scale.LOGIT:
-            logits, odd = (
-                values / self.spread,
-                odd | looks_like_code(values, *self.span).any(axis=1),
-            )
+            logits = values / self.spread
+            odd |= scales.looks_like_code(values, *self.span).any(axis=1)
         elif len(self.names) == 1:
             logits = logit(scale.probabilities(values).clip(_MARGIN, 1 - _MARGIN))
         else:
@@ -147,8 +127,8 @@ class ScoreSource(Source):
         logits[missing] = 0
         # A service that fails often answers 0, which would pass for the cleanest row of all.
         zero = (values == 0).all(axis=1) & (not self.has_zeros)
-        flags = np.select([missing, zero, odd], np.array([NO_SCORE, ZERO_SCORE, ODD_SCORE]), "")
-        return Reading(logits, np.empty((len(logits), 0)), flags)
+        causes = np.array([Flag.NO_SCORE, Flag.ZERO_SCORE, Flag.ODD_SCORE])
+        return Reading(logits, logits[:, :0], np.select([missing, zero, odd], causes, ""))
 
     def require_same_scale(self, low: float, high: float, n_rows: int) -> None:
         if self.scale in (Scale.PROBABILITY, Scale.LOG_PROBABILITY) or low == high == 0:
@@ -157,12 +137,11 @@ class ScoreSource(Source):
             other = Scale(name)
             # A lone 0.99 may well be a percentage, but if it is not, the cleanest row is toxic.
             two_readings = (self.scale, other) == (Scale.PERCENT, Scale.PROBABILITY) and high >= 0.5
-            if (share**n_rows < _UNLIKELY or two_readings) and not other.excludes(
-                np.array([low, high])
-            ).any():
+            fits = not other.excludes(np.array([low, high])).any()
+            if fits and (share**n_rows < _UNLIKELY or two_readings):
                 raise ValueError(
-                    f"the classifier was fitted on {self.scale.description}, but the {n_rows:,} "
-                    f"new scores lie from {low:g} to {high:g}, and look like {other.description}. "
+                    f"the classifier was fitted on {self.scale.described}, but the {n_rows:,} "
+                    f"new scores lie from {low:g} to {high:g}, and look like {other.described}. "
                     "Name their scale with `scale=`."
                 )
 
@@ -178,10 +157,8 @@ class ScoreSource(Source):
         return asdict(self), {}
 
     @classmethod
-    def load(
-        cls, facts: dict[str, Any], tables: Tables, files: Mapping[str, bytes], options: Options
-    ) -> Self:
-        return cls(**facts)
+    def load(cls, saved: Contents, options: Options) -> Self:
+        return cls(**saved.facts)
 
     def _positions(self, given: list[str]) -> list[int]:
         """Where each of ``names`` is among the columns ``given``."""

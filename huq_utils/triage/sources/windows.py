@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from huq_utils.triage.sources.base import EMPTY, TRUNCATED, UNREADABLE
+from huq_utils.triage.sources.base import Flag
 
 if TYPE_CHECKING:
     from huq_utils.models.base import Outputs, TextModel
@@ -35,7 +35,7 @@ def text_flags(
     cut = found.truncated | ((positive is None) & (classes != classes[firsts][owners]))
     causes = [np.array([not text.strip() for text in texts])]
     causes += [np.logical_or.reduceat(flags, firsts) for flags in (found.unreadable, cut)]
-    return np.select(causes, np.array([EMPTY, UNREADABLE, TRUNCATED]), "")
+    return np.select(causes, np.array([Flag.EMPTY, Flag.UNREADABLE, Flag.TRUNCATED]), "")
 
 
 def warn_if_unreadable(network: "TextModel", texts: list[str]) -> None:

@@ -1,22 +1,22 @@
 """The decisions file: how ``huq triage`` writes it, and how the other commands read it back."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice, takewhile
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from huq_utils.data.user_files.cells import as_items, as_score, as_text, label_key, name_key
+from huq_utils.data.user_files.cells import as_items, label_key, name_key
 from huq_utils.data.user_files.reading import UserTable
 from huq_utils.data.user_files.writing import write_table
 from huq_utils.metrics.bounds import Promises
 from huq_utils.triage.labels import Meanings
-from huq_utils.triage.sources.base import SHIFT
+from huq_utils.triage.sources.base import Flag
 
 # The columns that are read back. Files of version 0.2 have only the first four.
 _READ_BACK = ("prediction", "decision", "flag", "weight")
@@ -29,24 +29,20 @@ def write_decisions(
     table: UserTable,
     decided: Iterable[pd.DataFrame],
     example: pd.DataFrame,
-    **options: bool,
+    exact_text: bool,
+    force: bool,
 ) -> list[str]:
-    """Write each chunk of ``table`` with its decisions, and return the new columns' names.
-
-    ``example`` has those columns, and ``options`` go to ``write_table``.
-    """
+    """Write each chunk of ``table`` with its decisions, like ``example``'s; return their names."""
     # A reader must know whether a leading apostrophe is the guard against formulas.
-    marks = {_UNGUARDED: "yes"} if options["exact_text"] else {}
-    kinds = example.assign(**marks).dtypes.items()
-    schema = pa.schema(
-        {name: pa.float64() if kind == np.float64 else pa.string() for name, kind in kinds}
-    )
+    marks = {_UNGUARDED: "yes"} if exact_text else {}
+    numeric = example.assign(**marks).dtypes == np.float64
+    schema = pa.schema({name: pa.float64() if n else pa.string() for name, n in numeric.items()})
     added = (rows.assign(**marks).to_numpy(object, na_value=None).tolist() for rows in decided)
     chunks = (
         [row + more for row, more in zip(chunk.rows, cells, strict=True)]
         for chunk, cells in zip(table.chunks(), added, strict=True)
     )
-    return write_table(path, table, schema, chunks, **options)
+    return write_table(path, table, schema, chunks, exact_text=exact_text, force=force)
 
 
 def is_guarded(columns: list[str]) -> bool:
@@ -68,10 +64,6 @@ def added_columns(table: UserTable) -> dict[str, str]:
         if {w for w, said in zip(weights, decisions, strict=True) if said == "review"} != {"1"}:
             del added["weight"]
     return added
-
-
-def converter(name: str) -> Callable[[Any], Any]:
-    return as_score if name in ("weight", "delta") else as_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +95,7 @@ class Decisions:
         # The classes' probabilities stand together, just after the prediction.
         names, prefix = list(map(name_key, columns)), _prefix(columns)
         after = islice(dropwhile((prefix + "prediction").__ne__, names), 1, None)
-        named = [
-            n[len(prefix) + 2 :] for n in takewhile(lambda n: n.startswith(prefix + "p_"), after)
-        ]
+        named = takewhile(lambda name: name.startswith(prefix + "p_"), after)
         carried = cells.reindex(columns=_CARRIED).fillna("").drop_duplicates()
         schemes = carried[["toxic_class", "label_meanings"]].drop_duplicates()
         if len(schemes := schemes[schemes["toxic_class"] != ""]) > 1:
@@ -120,7 +110,7 @@ class Decisions:
                 if promise
             ]
             for each in promises:
-                Promises(**{"risk": None, "miss": None} | each)  # type: ignore[arg-type]
+                Promises(**each)
         except (TypeError, ValueError):
             raise ValueError(
                 "a cell of promise, delta or label_meanings is not as huq triage wrote it. Restore "
@@ -130,8 +120,8 @@ class Decisions:
             (keys == "accept")[codes],
             predictions.to_numpy(object),
             cells["weight"].to_numpy(float) if "weight" in cells else None,
-            SHIFT in set(cells.get("flag", ())),
-            list(filter(None, [*predictions.unique(), *named])),
+            Flag.SHIFT in set(cells.get("flag", ())),
+            list(filter(None, [*predictions.unique(), *(n[len(prefix) + 2 :] for n in named)])),
             meanings,
             promises,
         )

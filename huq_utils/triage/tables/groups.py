@@ -106,9 +106,7 @@ def _groups(
         return {None: {value for value, flag in truth.items() if flag}}
     # A lone "f" or "n" is more likely female or north than false.
     are_flags = len(set(truth.values())) == 2 or any(v.isdigit() or len(v) > 1 for v in truth)
-    mostly_flags = are_flags and sum(counts[value] for value in truth) > sum(
-        map(counts.__getitem__, others)
-    )
+    mostly_flags = are_flags and sum(counts[v] for v in truth) > sum(counts[v] for v in others)
     if odd := [value for value in others if mostly_flags or _is_fraction(value)]:
         row = next(row for row, cell in enumerate(cells) if odd[0] in cell)
         raise ValueError(

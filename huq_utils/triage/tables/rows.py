@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,26 @@ import pandas as pd
 from huq_utils.data.user_files.cells import as_items, as_score, as_text, label_key, name_key
 from huq_utils.data.user_files.reading import UserTable
 from huq_utils.triage.labels import BLANK, NO_LABEL, Labels, Meanings, read_labels
-from huq_utils.triage.tables.decisions import Decisions, added_columns, converter
+from huq_utils.triage.tables.decisions import Decisions, added_columns
 from huq_utils.triage.tables.groups import as_members, group_flags
 
 _PLACES_SHOWN = 10
+
+
+class Columns(NamedTuple):
+    """The names that a command was given for a file's columns."""
+
+    label: str
+    text: str | None = None
+    scores: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    weight: str | None = None
+
+    def names(self) -> list[str]:
+        return list(filter(None, [self.text, *self.scores, self.label, self.weight, *self.groups]))
+
+    def to_train(self) -> "Columns":
+        return self._replace(groups=(), weight=None)
 
 
 @dataclass(frozen=True)
@@ -124,28 +140,22 @@ class FileRows:
 
 
 def read_rows(
-    table: UserTable,
-    *,
-    label: str,
-    text: str | None = None,
-    scores: Sequence[str] = (),
-    groups: Sequence[str] = (),
-    weight: str | None = None,
-    convert_text: Callable[[Any], Any] = as_text,
+    table: UserTable, named: Columns, convert_text: Callable[[Any], Any] = as_text
 ) -> FileRows:
     """Read the named columns, and leave out the rows with no score.
 
     If the file has weights, the user's own or those of spot checks, only the rows that have one
     count. Any other label may be a form's default, or a reader's complaint.
     """
-    added = added_columns(table)
+    added, (label, text, scores, groups, weight) = added_columns(table), named
     own = [weight] if weight and name_key(weight) != name_key(added.get("weight", "")) else []
     wanted = {("label", ""): (label, _remembered(_as_label))}
     wanted |= {("score", name): (name, as_score) for name in scores}
     wanted |= {("weight", name): (name, as_score) for name in own}
     wanted |= {("group", name): (name, _remembered(as_members)) for name in groups}
     wanted |= {("text", ""): (text, convert_text)} if text else {}
-    wanted |= {("added", name): (column, converter(name)) for name, column in added.items()}
+    for name, column in added.items():
+        wanted["added", name] = column, as_score if name in ("weight", "delta") else as_text
     numbers, *columns = table.read(*wanted.values())
 
     def cells(kind: str) -> dict[str, list[Any]]:
@@ -165,9 +175,7 @@ def read_rows(
     picked = np.ones(len(places), bool) if weights is None else weights > 0
     if ignored := np.sum(~picked & pd.notna(labels)):
         warnings.warn(f"{ignored:,} labelled rows have no weight, and are not used.", stacklevel=2)
-    values = (
-        np.array([cells("score")[name] for name in scores], dtype=float).reshape(-1, len(places)).T
-    )
+    values = np.reshape([cells("score")[name] for name in scores], (-1, len(places))).T
     scored = ~np.isnan(values).any(axis=1)
     if not (picked & scored & pd.notna(labels)).any():
         lacking = " and a weight" * (weights is not None) + " and a score" * bool(scores)
