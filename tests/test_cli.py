@@ -35,6 +35,7 @@ def test_finished_runs_are_skipped_and_other_settings_refused(huq, tmp_path):
     other = huq(*RUN, *SMALL, "epochs=2")
     assert other.exit_code == 1
     assert "epochs is 1, not 2" in other.output
+    assert "--set names epochs twice, and 2 is used" in other.stderr
     assert first.read_bytes() == before
 
     assert huq(*RUN, *SMALL, "epochs=2", "--overwrite").exit_code == 0

@@ -40,6 +40,8 @@ def name_value_pairs(option: str, texts: list[str] | None) -> dict[str, str]:
         name, equals, value = text.partition("=")
         if not equals:
             raise ValueError(f"{option} takes NAME=VALUE, got {text!r}")
+        if name.strip() in pairs:
+            warnings.warn(f"{option} names {name} twice, and {value} is used.", stacklevel=2)
         pairs[name.strip()] = value
     return pairs
 

@@ -117,6 +117,7 @@ def triage(
     score: Scores = None,
     scale: ScaleOption = None,
     positive: shared.Positives = None,
+    harmless: Harmless = None,
     exact_text: Annotated[bool, Option("--exact-text", help="No formula guard.")] = False,
     device: shared.Device = "auto",
     encoding: shared.Encoding = None,

@@ -151,6 +151,8 @@ def check_promise(
     rows = Rows.checked(kept, errors, None, **marks)
     chances = as_weights(weights, len(kept))
     require_same_rows(accepted=kept, weights=chances)
+    if not kept.any():
+        raise ValueError("no row was accepted, and a review queue alone says nothing of a promise")
     if not (kept & ~(unknown := rows.unlabelled)).any():
         raise ValueError(
             "no accepted row has a label, so nothing is known about them. Triage with "

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from huq_utils.arrays import require_same_order, require_same_rows
+from huq_utils.arrays import as_flags, require_same_order, require_same_rows
 from huq_utils.data.user_files.cells import as_text, label_key
 from huq_utils.metrics.bounds import Promises
 from huq_utils.metrics.shift_check import ShiftCheck
@@ -119,8 +119,9 @@ class SelectiveClassifier(Options):
         stored = earlier.meanings if earlier else Meanings()
         if earlier and not earlier.source.reads_texts:  # there is nothing to keep
             options, earlier = self.clone(model=None), None
-        n_classes = inputs.n_classes or (earlier and len(earlier.classes))
-        found = read_labels(given, said, where, stored=stored, n_classes=n_classes or None)
+        size = inputs.n_classes or (len(earlier.classes) if earlier else None)
+        sampled = () if train_only is None else ~as_flags(train_only, "train_only")
+        found = read_labels(given, said, where, stored=stored, n_classes=size, sampled=sampled)
         sample = Sample.of(inputs, found, **extras)
         sample = replace(sample, name=as_text(getattr(labels, "name", "")), higher_is=higher_is)
         if missing_at_random:
@@ -145,6 +146,7 @@ class SelectiveClassifier(Options):
         predicted_class: Any = None,
         each_group: bool = False,
         positive: Any = None,
+        harmless: Any = None,
         empirical: bool = False,
     ) -> Rule:
         """The thresholds for some promises or for a ``review`` budget; by default, for a tenth.
@@ -156,12 +158,15 @@ class SelectiveClassifier(Options):
 
         With ``each_group`` they hold within every group given to ``fit``. With ``predicted_class``
         no other class is accepted. ``positive`` names the toxic class or a list of them, if ``fit``
-        was not told. ``empirical`` keeps the thresholds and gives up the promises, so that even
-        rows that have shifted are decided.
+        was not told; if it learnt several others from texts, list them as ``harmless``.
+        ``empirical`` keeps the thresholds and gives up the promises, so that even rows that have
+        shifted are decided.
         """
         self._require_fitted("fitted_")
         fitted, toxic = self.fitted_, self._toxic_classes(positive)
         only = None if predicted_class is None else class_number(fitted.classes, predicted_class)
+        if (miss, false_alarm) != (None, None):
+            self._require_meanings(toxic, Meanings.of(None, harmless).harmless)
         asked = risk, miss, false_alarm, review, delta, only, each_group, toxic, empirical
         if asked in fitted.memo:
             return fitted.memo[asked]
@@ -176,8 +181,6 @@ class SelectiveClassifier(Options):
             return fitted.memo.setdefault(asked, rule)
         if review is not None:
             raise ValueError("give either promises or a `review=` budget, and not both")
-        if (miss, false_alarm) != (None, None) and not toxic:
-            raise ValueError(f"say with `positive=` which of {fitted.classes} is toxic")
         if each_group and not fitted.groups.shape[1]:
             raise ValueError("this classifier knows no groups; fit it with `groups=`")
         kind, groups = "empirical" if empirical else fitted.basis, fitted.groups
@@ -261,6 +264,21 @@ class SelectiveClassifier(Options):
         self = cls(**contents.facts["options"] | {"device": device})
         self.fitted_ = Fitted.load(contents, Options(device=device))
         return self
+
+    def _require_meanings(self, toxic: tuple[int, ...], harmless: Iterable[str]) -> None:
+        """A class that was learnt from labels, such as Skip, may be neither toxic nor harmless."""
+        fitted = self.fitted_
+        if not toxic:
+            raise ValueError(f"say with `positive=` which of {fitted.classes} is toxic")
+        if fitted.positive is None and not fitted.source.score_names:
+            others = set(fitted.calibration["label"]) - {NO_LABEL, *toxic}
+            untold = others - {class_number(fitted.classes, name) for name in harmless}
+            if len(others) > 1 and untold:
+                raise ValueError(
+                    f"say what the classes {[fitted.classes[n] for n in sorted(untold)]} mean. "
+                    "Name each with `positive=` or `harmless=`. If one marks a skipped row, fit "
+                    "again with `no_label=`."
+                )
 
     def _toxic_classes(self, positive: Any) -> tuple[int, ...]:
         fitted, names = self.fitted_, Meanings.of(positive).toxic

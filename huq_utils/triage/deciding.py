@@ -84,7 +84,8 @@ class Triage:
             repeats=inputs.texts and list(map(text_key, compress(inputs.texts, seen))),
         )
         if inputs.scores is not None and inputs.scale is None:
-            scores = inputs.scores.to_numpy()[reading.flags != Flag.NO_SCORE]
+            failed = np.isin(reading.flags, [Flag.NO_SCORE, Flag.ODD_SCORE])
+            scores = inputs.scores.to_numpy()[~failed]
             self._span = scores.min(initial=self._span[0]), scores.max(initial=self._span[1])
             self._n_scored += len(scores)
         accepted = found["prediction"][self.rule.accepts(found, reading.flags != "")]

@@ -3,8 +3,9 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -84,11 +85,13 @@ def read_labels(
     stored: Meanings = Meanings(),
     known: Collection[Any] = (),
     n_classes: int | None = None,
+    sampled: Iterable[bool] = (),
 ) -> Labels:
     """Each class in its commonest spelling, and each row's class number or ``NO_LABEL``.
 
     ``n_classes`` is how many classes a system's scores can part, and ``known`` has a fitted
-    classifier's. Raises ``ValueError`` for a label whose meaning would have to be guessed.
+    classifier's. Any rows flagged in ``sampled`` decide the spellings. Raises ``ValueError`` for a
+    label whose meaning would have to be guessed.
 
     >>> read_labels(["Hate", "fine", "rude", None], Meanings(["hate", "rude"]), str)
     Labels(classes=['fine', 'toxic'], numbers=array([ 1,  0,  1, -1]), positive=1)
@@ -99,7 +102,8 @@ def read_labels(
         row = next(n for n, label in enumerate(labels) if not pd.api.types.is_hashable(label))
         raise ValueError(f"{where(row)} has the label {labels[row]!r}; a row takes one") from None
     meanings = said.before(stored)
-    names = {label: _plain(label) for label in [*dict(counts.most_common()), *known]}
+    ranked = Counter(compress(labels, sampled)).most_common() + counts.most_common()
+    names = {label: _plain(label) for label in [*dict(ranked), *known]}
     absent = {*BLANK, *map(label_key, meanings.no_label)}
     keys = {label: key for label, name in names.items() if (key := label_key(name)) not in absent}
     named = set(map(label_key, [*meanings.toxic, *meanings.harmless, *known]))
@@ -137,25 +141,30 @@ def read_labels(
         )
     if both := toxic & (harmless | keys_of(meanings.no_label)):
         raise ValueError(f"the label {min(both)!r} is said to be toxic, and also not to be")
+    if len(classes) > 1 and toxic and toxic.isdisjoint(classes):  # spelled unlike the predictions
+        toxic |= classes & keys_of(stored.toxic) or classes & {TOXIC} or _usual(classes)
     merged = dict.fromkeys([*toxic, TOXIC], TOXIC) if len(toxic) > 1 else {}
     if merged and TOXIC in seen - toxic:
         raise ValueError(f"the label {TOXIC!r} is not among those of `positive=`; add it")
-    if not toxic and (usual := usual_positive(everything := sorted(seen | classes))) is not None:
-        toxic = {everything[usual]}
-    others = seen - toxic
+    toxic = toxic or _usual(classes) or _usual(seen | classes)
+    others, clean = seen - toxic, classes - toxic - {TOXIC}
     untold = others - harmless - classes
-    if len(classes) > 1 and HARMLESS not in classes and untold:
+    # Beside one harmless class, any label that is said to be harmless stands for it.
+    one_clean = len(clean) == 1 < len(classes)
+    strange = untold if one_clean else (seen if clean == classes else others) - classes
+    if len(classes) > 1 and HARMLESS not in classes and strange:
         raise ValueError(
-            f"the labels {listed(untold)} are none of the predictions {sorted(classes)[:20]}. Give "
-            "`positive=` as for the fit, and `no_label=` for those that stand for no label."
+            f"the labels {listed(strange)} are none of the predictions {sorted(classes)[:20]}. "
+            "Give `positive=` as for the fit, and name any others with `harmless=` or `no_label=`."
         )
     if toxic and untold and (harmless or len(others) > 1) and (n_classes or 2) == 2:
         raise ValueError(
             f"say what these labels mean: {listed(untold)}. Name each with `positive=` if it is "
             "toxic, with `harmless=` if it is not, or with `no_label=` if the row was skipped."
         )
-    if toxic and (HARMLESS in classes or (n_classes == 2 and len(others | classes - toxic) > 1)):
-        merged = dict.fromkeys(others | classes - toxic, HARMLESS) | merged
+    crowded = (one_clean or n_classes == 2) and len(others | clean) > 1
+    if toxic and (HARMLESS in classes or crowded):
+        merged = dict.fromkeys(others | clean, HARMLESS) | merged
     rarest_first = reversed(keys.items())  # so that the commonest spelling is the one that stays
     found = {merged.get(key, key): merged.get(key, names[label]) for label, key in rarest_first}
     if flags and not (meanings.toxic or classes):
@@ -179,6 +188,11 @@ def class_number(classes: Sequence[Any], name: Any) -> int:
     if label_key(name) not in keys:
         raise ValueError(f"there is no class {name!r}, only {classes}")
     return keys.index(label_key(name))
+
+
+def _usual(keys: set[str]) -> set[str]:
+    usual = usual_positive(names := sorted(keys))
+    return set() if usual is None else {names[usual]}
 
 
 def _plain(label: Any) -> Any:

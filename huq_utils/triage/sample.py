@@ -187,6 +187,11 @@ def _require_enough(labels: Labels, keys: np.ndarray, counted: np.ndarray, input
             f"{str(name)[:40]!r} has {sizes[name]} (first at {inputs.where(found[name].argmax())})"
             for name in small[:5]
         ]
+        if not sizes[small[0]]:
+            raise ValueError(
+                f"only rows that train have the label {str(small[0])[:40]!r}, first at "
+                f"{inputs.where(found[small[0]].argmax())}. Spell the labels as in the sample."
+            )
         more = f", and {len(small) - 5} more classes have too few" if len(small) > 5 else ""
         unit = "rows" if inputs.texts is None else "different texts"
         raise ValueError(

@@ -108,7 +108,9 @@ def test_what_python_prints_is_read(cell, value):
     assert as_structure(cell) == (value or cell)
 
 
-@pytest.mark.parametrize("words", [("WAHR", "FALSCH"), ("Oui", "Non"), ("ИСТИНА", "ЛОЖЬ")])
+@pytest.mark.parametrize(
+    "words", [("WAHR", "FALSCH"), ("J", "N"), ("Oui", "Non"), ("ИСТИНА", "ЛОЖЬ")]
+)
 def test_flags_in_another_language_are_flags(audit, words):
     rows = ROWS.assign(north=np.where(NORTH, *words), south=np.where(SOUTH, *words), east=words[1])
     found = audit("a.csv", rows.to_csv(sep=";", decimal=","), "--groups", "north,south,east")
@@ -144,3 +146,44 @@ def test_a_missing_header_is_named(audit, name, separator):
     texts = ["Hello"] * 8 + ['"Best park ever" said nobody'] * 52
     lines = [separator.join(map(str, row)) for row in zip(texts, TOXIC, P, strict=True)]
     assert "first row is data" in audit(name, "\n".join(lines))
+
+
+@pytest.mark.parametrize("form", ["np.float32({})", "tensor({}, device='cuda:0')", "array({})"])
+def test_a_wrapped_number_is_a_score(audit, form):
+    found = audit("a.csv", ROWS.assign(p=list(map(form.format, P))).to_csv())
+    assert found["overall_auc"] == pytest.approx(roc_auc_score(TOXIC, P))
+
+
+@pytest.mark.parametrize("name", ["toxic", "Toxic"])
+def test_a_token_in_two_spellings_is_read_alike_in_every_row(audit, name):
+    rare = [{"token": "Toxic", "logprob": -20.0}]
+    rows = ROWS[["toxic"]].assign(out=[tokens(p) + rare * (n % 4 == 0) for n, p in enumerate(P)])
+    found = audit("a.json", rows.to_json(orient="records"), score=f"out.{name}")
+    assert found["overall_auc"] == pytest.approx(roc_auc_score(TOXIC, P))
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda names: repr(np.array(names, dtype=object)),
+        lambda names: repr(tuple(names)),
+        lambda names: repr(set(names)),
+        lambda names: "{" + ",".join(names) + "}",
+        lambda names: f"[{', '.join(names)}]",
+    ],
+    ids=["array", "tuple", "set", "PostgreSQL", "unquoted"],
+)
+def test_other_spellings_of_a_list_give_the_same_groups(audit, spell):
+    names = [np.array(["north", "south"])[flags].tolist() for flags in np.c_[NORTH, SOUTH]]
+    rows = ROWS.assign(to=list(map(spell, names)))
+    assert sizes(audit("a.csv", rows.to_csv(), "--groups", "to")) == SIZES
+
+
+def test_the_threshold_that_is_suggested_lies_among_the_ratings(audit):
+    ratings = (10 * P).round().clip(1, 9)
+    assert "as in --threshold 5" in audit("a.csv", ROWS.assign(p=ratings).to_csv())
+
+
+def test_a_decision_of_the_users_own_is_passed_over(audit):
+    own = {"prediction": TOXIC, "decision": np.resize(["approve", "review", "remove"], 60)}
+    assert audit("a.csv", ROWS.assign(**own).to_csv())["deployed"] is None

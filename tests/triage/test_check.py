@@ -110,7 +110,7 @@ def test_the_latest_triage_of_a_file_is_the_one_checked(week, check, scored):
         (lambda rows: rows.assign(promise="miss=0.1 café"), "not as huq triage wrote it"),
         (lambda rows: rows.assign(promise="mis=0.1"), "not as huq triage wrote it"),
         (lambda rows: rows.replace({"toxic": {0: "ok", 1: "bad"}}), "none of the predictions"),
-        (lambda rows: rows.query("decision == 'review'"), "--spot-check"),
+        (lambda rows: rows.query("decision == 'review'"), "queue alone"),
     ],
 )
 def test_a_file_that_cannot_be_judged_is_refused(huq, week, scored, change, message):
@@ -228,3 +228,71 @@ def test_triage_says_what_its_spot_checks_can_show(huq, week, scored):
         )
 
     assert 14 < rate("auto") <= 15 < rate(0.02) / 1.5
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        (["fine", "toxic"], "--positive toxic --harmless fine"),
+        (["0", "x"], "--positive x"),
+        (["ok", "1"], "--harmless ok"),
+    ],
+)
+@pytest.mark.parametrize("carried", [[], ["promise", "delta", "toxic_class", "label_meanings"]])
+def test_reviewers_may_spell_the_labels_unlike_the_fit(
+    huq, week, check, scored, words, options, carried
+):
+    rows = week(scored(3000, 1)).drop(columns=carried)
+    audit = ["audit", "labelled.csv", "--label", "toxic", "--score", "p", "--json"]
+    expected = check(rows, "--miss", 0.1), json.loads(huq(*audit).stdout)["deployed"]
+    found = check(rows.assign(toxic=np.take(words, rows["toxic"])), "--miss", 0.1, *options.split())
+    assert (found, json.loads(huq(*audit, *options.split()).stdout)["deployed"]) == expected
+
+
+def test_labels_that_cannot_be_paired_with_the_predictions_are_refused(huq, week, scored):
+    rows = week(scored(500, 1)).drop(columns=["toxic_class", "p_0", "p_1"])
+    rows.assign(prediction=np.take(["a", "b"], rows["prediction"])).to_csv("d.csv")
+    said = ["--positive", 1, "--harmless", 0]
+    done = huq("check", "d.csv", "--label", "toxic", "--miss", 0.1, *said)
+    assert (done.exit_code, "none of the predictions ['a', 'b']" in done.stderr) == (1, True)
+
+
+def test_the_toxic_class_outlasts_the_promise_and_a_guess_is_told(huq, week, check, scored):
+    rows = scored(3000).eval("toxic = 1 - toxic")
+    rows.to_csv("known.csv", index=False)
+    huq("fit", "known.csv", *FIT, "--positive", 0, "--force")
+    rows = week(rows)
+    assert check(rows.drop(columns="promise"), "--miss", 0.1) == check(rows)
+    rows.drop(columns="toxic_class").to_csv("d.csv")
+    assert "'1' is taken" in huq("check", "d.csv", "--label", "toxic", "--miss", 0.1).stderr
+
+
+def test_the_audit_counts_the_rows_that_had_no_score(huq, week, check, scored):
+    rows = scored(3000, 1)
+    rows = week(rows.assign(p=rows["p"].mask(rows.index % 3 == 0)))
+    miss = check(rows)["miss"]["estimate"]
+    found = json.loads(huq("audit", "d.csv", "--label", "toxic", "--score", "p", "--json").stdout)
+    assert found["deployed"]["reviewed"] == pytest.approx((rows["action"] == "review").mean())
+    assert found["deployed"]["miss"] == pytest.approx(miss)
+
+
+def test_spot_checks_without_the_queue_are_no_sample(huq, week, scored):
+    rows = week(scored(3000, 1), "--spot-check", 0.2)
+    rows.assign(toxic=rows["toxic"].where(rows["weight"] > 1)).to_csv("d.csv")
+    for command in (["audit"], ["fit", "--out", "again", "--missing-at-random"]):
+        done = huq(*command, "d.csv", "--label", "toxic", "--score", "p")
+        assert (done.exit_code, "Either kind alone" in done.stderr) == (1, True)
+
+
+def test_a_copied_week_and_labels_that_copy_the_predictions_are_noticed(huq, week, scored):
+    rows = week(scored(3000, 1))
+    for name in ("a.csv", "b.csv"):
+        rows.assign(toxic=rows["prediction"]).to_csv(name)
+    assert "would count twice" in huq("check", "a.csv", "b.csv", "--label", "toxic").stderr
+    assert "a form's default" in huq("check", "a.csv", "--label", "toxic").stderr
+
+
+def test_with_one_seed_small_files_still_get_different_picks(week):
+    files = (pd.DataFrame({"p": [p]}) for p in np.linspace(1e-4, 2e-3, 12))
+    picked = {week(one, "--spot-check", 0.5, "--seed", 0)["weight"].isna()[0] for one in files}
+    assert picked == {True, False}

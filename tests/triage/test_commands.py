@@ -198,6 +198,12 @@ def test_force_shows_what_the_old_and_the_new_can_promise(huq, rule, scored):
     assert ("% at 0.02" in old, "% at 0.02" in new, "% at 0.2" in new) == (True, False, True)
 
 
+def test_force_replaces_a_damaged_classifier(huq, rule):
+    Path("rule/arrays.safetensors").write_bytes(b"cut short")
+    assert huq("fit", "scored.csv", *SCORES, "--force").exit_code == 0
+    assert SelectiveClassifier.load("rule").classes_ == ["0", "1"]
+
+
 def test_the_accuracy_with_no_review_counts_the_flagged_rows_too(huq, comments):
     rows = comments.copy()
     rows.loc[::10, "comment"] = [chr(0x1F600 + n % 60) * (1 + n // 60) for n in range(120)]

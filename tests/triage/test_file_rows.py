@@ -20,7 +20,8 @@ def read(tmp_path):
         named = {"scores": ["p"] * ("p" in columns), "groups": sorted(set(columns) - set("ypw"))}
         named |= {"weight": "w" if "w" in columns else None}
         found = read_rows(UserTable(tmp_path / "a.json", list(columns)), Columns("y", **named))
-        found, labels = found.labelled(Meanings(positive, harmless), 2 if "p" in columns else None)
+        n_classes = 2 if "p" in columns else None
+        found, labels = found.scored().labelled(Meanings(positive, harmless), n_classes)
         names = [labels.classes[number] for number in labels.numbers]
         toxic = (labels.numbers == labels.positive).tolist()
         return SimpleNamespace(**vars(found) | {"labels": names, "toxic": toxic})

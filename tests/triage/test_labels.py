@@ -66,3 +66,28 @@ def test_a_guard_models_category_codes_are_no_part_of_the_label(huq, cases):
     huq("fit", cases / "guard_labels.csv", *words)
     assert SelectiveClassifier.load("rule").calibration_["label"].sum() == 142
     assert read(["unsafe\nS1,S10", "Unsafe O3", "safe"], "unsafe")[1] == [1, 1, 0]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_class_learnt_from_texts_is_harmless_only_if_it_is_said_to_be(comments, encoder_folder):
+    labels = comments["label"].mask(comments["comment"].str.contains("perhaps"), "Skip")
+    model = SelectiveClassifier(encoder=encoder_folder, progress=False)
+    model.fit(comments["comment"], labels)
+    for harmless in (None, "clean"):
+        with pytest.raises(ValueError, match=r"'Skip'\] mean.*`no_label=`"):
+            model.rule(miss=0.1, positive="toxic", harmless=harmless)
+    assert model.rule(miss=0.1, positive="toxic", harmless=["clean", "skip"]).toxic == (2,)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_sample_decides_how_the_classes_are_spelled(comments, encoder_folder):
+    model, extra = SelectiveClassifier(encoder=encoder_folder, progress=False), comments.index > 400
+    toxic = (comments["label"] == "toxic").to_numpy(int)
+
+    def fit(*words):
+        labels = np.where(extra, np.take(words, toxic), toxic.astype(str))
+        return model.fit(comments["comment"], labels, train_only=extra)
+
+    assert fit("false", "true").classes_ == ["0", "1"]
+    with pytest.raises(ValueError, match="only rows that train have the label 'fine'"):
+        fit("fine", "rude")

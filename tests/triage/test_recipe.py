@@ -41,10 +41,10 @@ def test_four_weeks_with_one_drift(huq, monkeypatch, encoder_folder):
     failed, missed, published = [], [], []
     for week in (1, 2, 3, 4):
         rows = forum(3000, week, slang=week >= 3)
-        rows[["comment"]].to_csv("week.csv", index=False)
+        rows[["comment"]].to_csv("new.csv", index=False)
         run(triage, "--seed", week)
-        decided = pd.read_csv("decisions.csv")
-        decided.assign(toxic=rows["toxic"].where(decided["weight"].notna())).to_csv("decisions.csv")
+        decided = pd.read_csv("week1.csv")
+        decided.assign(toxic=rows["toxic"].where(decided["weight"].notna())).to_csv("week1.csv")
         shares = (decided["action"] == "publish").groupby(rows["toxic"]).mean()
         published.append(shares[0])
         missed.append(shares[1])
@@ -56,7 +56,7 @@ def test_four_weeks_with_one_drift(huq, monkeypatch, encoder_folder):
         run(words := repair if failed[-1] else improve)
         shutil.rmtree("moderator")
         Path(words[-1]).rename("moderator")
-        Path("decisions.csv").unlink()
+        Path("week1.csv").unlink()
     assert failed == [False, False, True, False]
     assert max(*missed[:2], missed[3]) <= 0.05 < missed[2] / 3
     assert min(published) > 0.7

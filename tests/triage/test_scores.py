@@ -260,3 +260,29 @@ def test_each_promise_holds_from_fit_to_predict(scored, digits):
         broken.append(max(risks) > 0.2 or max(misses) > 0.3)
     assert len(broken) >= 15
     assert sum(broken) <= 6  # a true chance of 0.1 gives more in under 3% of such tests
+
+
+@pytest.mark.parametrize("code", [-1, -999])
+@pytest.mark.parametrize("steps", [1, 4])
+def test_a_code_among_verdicts_is_refused_or_goes_to_review(scored, steps, code):
+    rows = scored(1000)
+    coarse = (steps * rows["p"].rank(pct=True) ** 3).round() / steps
+    failed = coarse.mask(rows.index % 25 == 0, code)
+    with pytest.raises(ValueError, match=f"row 0 has the score {code}, .*there are 40"):
+        fit(rows, scores=failed)
+    found = fit(rows, scores=coarse).predict(scores=failed, review=0)
+    assert found["flag"].eq("odd score").equals(failed == code)
+    assert found["action"].eq("review").equals(failed == code)
+
+
+def test_the_commonest_rating_is_no_code(scored):
+    rows = scored(1000)
+    ratings = pd.cut(rows["p"].rank(pct=True), [0, 0.7, 0.8, 0.9, 1], labels=False) - 1
+    assert -1 < fit(rows, scores=ratings).cutoff_ < 2
+
+
+def test_the_confidence_in_one_of_three_labels_is_refused(scored):
+    rows = scored(1000)
+    confidence = np.maximum(rows["p"], 1 - rows["p"]).mask(rows.index % 50 == 0, 0.4)
+    with pytest.raises(ValueError, match="confidence in the predicted label"):
+        fit(rows, scores=confidence)

@@ -28,6 +28,7 @@ _PRINTED = re.compile(
     | ('(?:[^'\\]|\\.)*+'? | "(?:[^"\\]|\\.)*+"? | [\w.]++ | [])}]) (\s++(?=[^,:)\]}]))?""",
     re.VERBOSE,
 )
+_WRAPPED = re.compile(r"^(?:np\.\w++|array|tensor)\(([^,()]*+)(?:, \w++=.*)?\)$")
 _LITERALS = {"nan": "None", "inf": "1e999", "np.True_": "True", "np.False_": "False"}
 _OBEYED = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -149,7 +150,7 @@ def as_number(value: object) -> float:
             pass
     if isinstance(value, list) and len(value) == 1:
         return as_number(value[0])
-    text = as_text(value).strip().translate(_AS_ASCII)
+    text = _WRAPPED.sub(r"\1", as_text(value).strip().translate(_AS_ASCII))
     digits = text.removesuffix("%").rstrip()
     if not NUMBER.fullmatch(digits) or math.isinf(number := float(digits.replace(",", "."))):
         raise ValueError("expected a number")

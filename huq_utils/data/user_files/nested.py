@@ -1,9 +1,10 @@
 """Fields inside a cell of JSON or Parquet, named by a dotted path such as ``scores.toxicity``."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
-from huq_utils.data.user_files.cells import as_structure, name_key
+from huq_utils.data.user_files.cells import as_score, as_structure, name_key
 
 MAX_DEPTH = 100
 TOO_DEEP = f"lists and objects are nested deeper than the limit of {MAX_DEPTH} levels"
@@ -90,7 +91,7 @@ def _scores_by_name(value: Any) -> dict[str, Any]:
     match value:
         case {"labels": [*names], "scores": [*scores]} if len(names) == len(scores):
             return dict(zip(map(str, names), scores, strict=True))
-    found: dict[str, Any] = {}
+    found: dict[str, list[Any]] = {}
     for item in value if isinstance(value, list) else []:
         # The token that a model chose is no list of scores; the candidates beside it are.
         keys = item if isinstance(item, dict) and "top_logprobs" not in item else {}
@@ -100,5 +101,10 @@ def _scores_by_name(value: Any) -> dict[str, Any]:
         )
         if not len(names) == len(scores) == 1:
             return {}
-        found.setdefault(str(names[0]), scores[0])
-    return found
+        found.setdefault(name_key(str(names[0])), []).append((str(names[0]), scores[0]))
+    # Tokens such as Yes and yes are one name, or else rows would differ in which of them is read.
+    return dict(reduce(_likelier, alike) for alike in found.values())
+
+
+def _likelier(*pairs: tuple[str, Any]) -> tuple[str, Any]:
+    return max(pairs, key=lambda pair: as_score(pair[1]))

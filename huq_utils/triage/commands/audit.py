@@ -13,7 +13,7 @@ from huq_utils.triage.reports.audit import Audit
 from huq_utils.triage.rule import Observed
 from huq_utils.triage.sample import as_scores
 from huq_utils.triage.sources.scales import Scale, Side, find_scale, require_direction
-from huq_utils.triage.tables.rows import Columns, read_rows
+from huq_utils.triage.tables.rows import Columns, FileRows, read_rows
 
 
 def audit_file(
@@ -39,21 +39,21 @@ def audit_file(
     label, text, (score, *uncertainty), *_ = columns
     rows = read_rows(table, columns, convert_text=terms)
     rows.require_fair_sample()
-    rows, labels = rows.labelled(said, n_classes=2)
-    positive, deployed = labels.require_positive("means toxic"), None
-    if (made := rows.decisions) and any(made.predictions):
-        counted = 1 if rows.weights is None else rows.weights
-        deployed = Observed.of(rows.outcomes(labels), made.accepted, [positive], counted)
+    deployed = _deployed(rows, said)
+    rows, labels = rows.scored().labelled(said, n_classes=2)
+    positive = labels.require_positive("means toxic")
     toxic = labels.numbers == positive
 
     given = as_scores(rows.scores[:, 0]).to_numpy()[:, 0]
     found = scale or find_scale(given, rows.where)
     found.require(given, rows.where)
     if threshold is None and scale is None and found in (Scale.PERCENT, Scale.LOGIT):
+        low, high = given.min(), given.max()
+        example = found.midpoint if low < found.midpoint < high else (low + high) / 2
         raise ValueError(
-            f"the scores run from {given.min():g} to {given.max():g}, and the usual threshold of "
+            f"the scores run from {low:g} to {high:g}, and the usual threshold of "
             f"0.5 does not suit this scale. They look like {found.described}. Give the system's "
-            f"own threshold, as in --threshold {found.midpoint:.3g}"
+            f"own threshold, as in --threshold {example:.3g}"
         )
     threshold = found.midpoint if threshold is None else threshold
     if higher_is is None:
@@ -101,3 +101,12 @@ def audit_file(
         deployed=deployed,
         facts=facts,
     )
+
+
+def _deployed(rows: FileRows, said: Meanings) -> Observed | None:
+    """What the rule did that decided the rows, those with no score included."""
+    if (made := rows.decisions) is None or not any(made.predictions):
+        return None
+    labels, counted = rows.read_labels(said), 1 if rows.weights is None else rows.weights
+    toxic = [labels.require_positive("means toxic")]
+    return Observed.of(rows.outcomes(labels), made.accepted, toxic, counted)

@@ -1,6 +1,9 @@
 """``huq check``: whether a promise held, from files of decisions that people have labelled."""
 
+import filecmp
+import warnings
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,8 @@ from huq_utils.triage.labels import NO_LABEL, Meanings
 from huq_utils.triage.tables.decisions import added_columns
 from huq_utils.triage.tables.rows import Columns, FileRows, read_rows
 
+_TOO_MANY_RIGHT = 300
+
 
 def check_files(
     tables: Sequence[UserTable],
@@ -23,8 +28,9 @@ def check_files(
     missing_at_random: bool,
 ) -> PromiseCheck:
     """Judge the promises that the files carry, or any ``targets`` and delta that are not None."""
-    if len({table.path.resolve() for table in tables}) < len(tables):
-        raise ValueError("a file is given twice, and its rows would count twice")
+    for one, other in combinations(tables, 2):
+        if filecmp.cmp(one.path, other.path, shallow=False):
+            raise ValueError(f"{other.path} is given twice, or copied, and would count twice")
     files = [_read(table, columns) for table in tables]
     carried = [file.decisions.promises for file in files if file.decisions]
     stored = list({str(one): one for promises in carried for one in promises}.values())
@@ -79,7 +85,17 @@ def _outcomes(table: UserTable, rows: FileRows, said: Meanings, on_a_class: bool
     truth, predicted = rows.outcomes(labels).to_numpy().T
     found = {"accepted": made.accepted, "errors": truth != predicted}
     found |= {"weights": np.ones(len(truth)) if rows.weights is None else rows.weights}
+    wrong = found["errors"][made.accepted]
+    if made.weights is None and len(wrong) >= _TOO_MANY_RIGHT and not wrong.any():
+        warnings.warn(
+            f"No accepted row of {table.path} is wrong. If their labels are only a form's default, "
+            "the verdict is void: triage with --spot-check, and label the rows with a weight.",
+            stacklevel=2,
+        )
     if on_a_class or labels.positive is not None:
         toxic = labels.require_positive("is toxic")
+        if on_a_class and not (said.toxic or made.meanings.toxic):
+            taken = f"{table.path} names no toxic class, so {labels.classes[toxic]!r} is taken."
+            warnings.warn(f"{taken} If that is wrong, give --positive.", stacklevel=2)
         found |= {"toxic": truth == toxic, "missed": predicted != toxic}
     return pd.DataFrame(found | {"unlabelled": truth == NO_LABEL})

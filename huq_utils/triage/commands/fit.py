@@ -41,7 +41,7 @@ def fit_file(
     files = source_for(classifier, texts=bool(text), scores=bool(scores)).file_names
     storage.check_destination(out, [storage.ARRAYS, storage.REPORT, *files], force=force)
     with noting_warnings() as cautions:
-        rows = read_rows(tables[0], columns)
+        rows = read_rows(tables[0], columns).scored()
         rows.require_fair_sample()
         parts = [rows, *(_training_rows(read_rows(t, columns.to_train())) for t in tables[1:])]
         owners = np.repeat(range(len(parts)), [len(part.numbers) for part in parts])
@@ -86,4 +86,5 @@ def fit_file(
 def _training_rows(rows: FileRows) -> FileRows:
     """Without weights, only the review queue of a decisions file is known to have been seen."""
     made, labelled = rows.decisions, pd.notna(rows.labels)
-    return rows.take(labelled & ~made.accepted if made and rows.weights is None else labelled)
+    seen = labelled & ~made.accepted if made and rows.weights is None else labelled
+    return rows.take(seen).scored()

@@ -82,7 +82,7 @@ def find_scale(scores: np.ndarray, where: Callable[[int], str] = "row {}".format
     >>> [str(find_scale(np.array(s))) for s in ([0, 1.00001], [-6, -0.1], [3, 58], [-2, 3])]
     ['probability', 'log-probability', 'percent', 'logit']
     """
-    if (codes := np.isin(scores, _codes(np.unique(scores)))).any():
+    if (codes := np.isin(scores, _codes(scores))).any():
         raise ValueError(
             f"{where(int(np.argwhere(codes)[0, 0]))} has the score {scores[codes][0]:g}, which is "
             "unlike all the others. If it stands for no score, empty such cells (there are "
@@ -91,10 +91,12 @@ def find_scale(scores: np.ndarray, where: Callable[[int], str] = "row {}".format
     scale = next(scale for scale in Scale if not scale.excludes(scores).any())
     if scale is Scale.LOGIT or (scale is Scale.PERCENT and scores.max() <= _HIGHEST_RATING):
         return Scale.LOGIT
-    if len(scores) == scores.size >= _MANY_ROWS and scale.probabilities(scores).min() >= 0.5:
+    # Of three classes, the predicted one has at least a third.
+    least, low = np.quantile(scale.probabilities(scores), [0, 0.1])
+    if len(scores) == scores.size >= _MANY_ROWS and least >= 1 / 3 and low >= 0.5:
         raise ValueError(
-            "every score stands for a probability of 0.5 or more, as does the confidence in the "
-            "predicted label, which a transformers pipeline returns. Give the toxic class's "
+            "nearly every score stands for a probability of 0.5 or more, as does the confidence in "
+            "the predicted label, which a transformers pipeline returns. Give the toxic class's "
             "probability: the score where that label was predicted, and one minus it elsewhere. "
             "If that is what these are, name their scale with `scale=`."
         )
@@ -126,16 +128,17 @@ def looks_like_code(scores: np.ndarray, low: float, high: float) -> np.ndarray:
     return apart & (scores == np.round(scores))
 
 
-def _codes(values: np.ndarray) -> np.ndarray:
-    """Up to two of the different ``values``, which rise, that do not belong with the others."""
+def _codes(scores: np.ndarray) -> np.ndarray:
+    """Up to two values that do not belong with the others, and that most rows do not have."""
+    values = np.unique(scores)
     outside = Scale.PROBABILITY.excludes(values)
     if outside.sum() <= 2 and np.sum(~outside) > 10:
         return values[outside]
     # Log-probabilities have floors such as -9999, and ratings may run from -2 to 2.
-    if len(values) > 3 and values[-1] > 0 and values[0] != -values[-1]:
+    if values[-1] > 0 and not (len(values) > 3 and np.array_equal(values, -values[::-1])):
         for start, stop in [(2, None), (1, -1), (1, None), (0, -1)]:
             rest = values[start:stop]
-            ends = np.setdiff1d(values, rest)
-            if len(rest) > 2 and looks_like_code(ends, rest[0], rest[-1]).all():
-                return ends
+            ends, enough = np.setdiff1d(values, rest), len(rest) > 2 or rest.tolist() == [0, 1]
+            if enough and looks_like_code(ends, rest[0], rest[-1]).all():
+                return ends if np.isin(scores, ends).mean() < 0.5 else values[:0]
     return values[:0]

@@ -95,6 +95,7 @@ class ScoreSource(Source):
                 "the toxic ones with `positive=`, or give a column of scores for each."
             )
         else:
+            options.refuse("label_map", since="one column of scores has no class to pair with")
             toxic, known = labels.require_positive("means toxic"), labels.numbers != NO_LABEL
             if sample.higher_is is None:
                 weights = sample.part("weight")[known]
@@ -108,16 +109,18 @@ class ScoreSource(Source):
     def read(self, inputs: Inputs, *, progress: bool = False) -> Reading:
         assert inputs.scores is not None
         values = inputs.scores.to_numpy()[:, self._positions(list(inputs.scores))]
-        scale, odd = Scale(inputs.scale or self.scale), np.zeros(len(values), bool)
+        scale = Scale(inputs.scale or self.scale)
         if (scale is Scale.LOGIT) != (self.scale is Scale.LOGIT):
             raise ValueError(
                 f"the classifier was fitted on {self.scale.described}, and cannot convert "
                 f"{scale.described}. Fit it on scores of that scale."
             )
-        scale.require(values, inputs.where)
+        # Percentages in the place of probabilities are no codes, and must be refused.
+        span = self.span if scale is Scale.LOGIT else (0, 100)
+        codes = scales.looks_like_code(values, *span) & (scale != Scale.LOG_PROBABILITY)
+        scale.require(np.where(codes, np.nan, values), inputs.where)
         if scale is Scale.LOGIT:
             logits = values / self.spread
-            odd |= scales.looks_like_code(values, *self.span).any(axis=1)
         elif len(self.names) == 1:
             logits = logit(scale.probabilities(values).clip(_MARGIN, 1 - _MARGIN))
         else:
@@ -128,7 +131,8 @@ class ScoreSource(Source):
         # A service that fails often answers 0, which would pass for the cleanest row of all.
         zero = (values == 0).all(axis=1) & (not self.has_zeros)
         causes = np.array([Flag.NO_SCORE, Flag.ZERO_SCORE, Flag.ODD_SCORE])
-        return Reading(logits, logits[:, :0], np.select([missing, zero, odd], causes, ""))
+        flags = np.select([missing, zero, codes.any(axis=1)], causes, "")
+        return Reading(logits, logits[:, :0], flags)
 
     def require_same_scale(self, low: float, high: float, n_rows: int) -> None:
         if self.scale in (Scale.PROBABILITY, Scale.LOG_PROBABILITY) or low == high == 0:

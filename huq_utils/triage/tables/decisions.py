@@ -56,9 +56,11 @@ def added_columns(table: UserTable) -> dict[str, str]:
     added = _latest(table.columns, [*_READ_BACK, *_CARRIED])
     if "decision" not in added:
         return {}
-    if not {"promise", "toxic_class"} <= set(added):  # then any such column is the user's own
+    # In a file of version 0.2, a column before the decisions that has such a name is the user's.
+    early = {n for n in added if table.position(added[n]) < table.position(added["decision"])}
+    if "toxic_class" not in added or ("toxic_class" in early and "promise" not in added):
         added = {name: added[name] for name in _READ_BACK if name in added}
-    if "weight" in added and table.position(added["weight"]) < table.position(added["decision"]):
+    if "weight" in early:
         # The user may have a column of that name too. Ours comes later, or is 1 for the queue.
         _, decisions, weights = table.read(*((added[n], label_key) for n in ("decision", "weight")))
         if {w for w, said in zip(weights, decisions, strict=True) if said == "review"} != {"1"}:
@@ -88,15 +90,16 @@ class Decisions:
         codes, words = pd.factorize(cells["decision"])
         ours = (keys := pd.Index(map(label_key, words))).isin(["accept", "review"])
         if not ours.all():
-            if ours.any() and "prediction" in cells:  # its weights must not be lost in silence
-                raise ValueError(f"a decision is {words[~ours][0]!r}, expected accept or review")
+            if ours.any() and {"prediction", "flag"} <= set(cells):  # or its weights would be lost
+                odd = words[~ours][0]
+                raise ValueError(f"a decision is {odd!r}; restore huq triage's accept or review")
             return None
         predictions = cells.get("prediction", pd.Series("", cells.index))
         # The classes' probabilities stand together, just after the prediction.
         names, prefix = list(map(name_key, columns)), _prefix(columns)
         after = islice(dropwhile((prefix + "prediction").__ne__, names), 1, None)
         named = takewhile(lambda name: name.startswith(prefix + "p_"), after)
-        carried = cells.reindex(columns=_CARRIED).fillna("").drop_duplicates()
+        carried = cells.reindex(columns=_CARRIED, fill_value="").drop_duplicates()
         schemes = carried[["toxic_class", "label_meanings"]].drop_duplicates()
         if len(schemes := schemes[schemes["toxic_class"] != ""]) > 1:
             raise ValueError("the rows have different toxic classes; check each classifier's apart")

@@ -1,5 +1,6 @@
 """From the columns that ``--groups`` names to a flag for each group and row."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -20,11 +21,13 @@ from huq_utils.data.user_files.cells import (
 MAX_CATEGORIES = 500
 # Empty among flags. Among categories it may be North America, so it is shown as a group.
 _NA = "NA"
+# A list as Python prints a tuple, an array or an empty set, or as databases export one.
+_LISTED = re.compile(r"(?:array\(|set)?[\[({]([^][(){}]*+)[\])}](?:, dtype=.*)?\)?")
 # True and false as spreadsheets and forms write them in other languages.
 _TRUE_AND_FALSE = """WAHR/FALSCH VRAI/FAUX VERDADERO/FALSO VERDADEIRO/FALSO VERO/FALSO WAAR/ONWAAR
 SANT/FALSKT SAND/FALSK SANN/USANN TOSI/EPÄTOSI PRAWDA/FAŁSZ PRAVDA/NEPRAVDA IGAZ/HAMIS DOĞRU/YANLIŞ
 ИСТИНА/ЛОЖЬ ja/nein ja/nee ja/nej ja/nei oui/non sí/no si/no sì/no sim/não tak/nie да/нет 是/否
-はい/いいえ"""
+はい/いいえ evet/hay\u0131r j/n on/off checked/unchecked"""
 _FLAG_PAIRS = [label_key(pair).split("/") for pair in _TRUE_AND_FALSE.split()]
 
 Members = tuple[str, ...]
@@ -32,7 +35,10 @@ Members = tuple[str, ...]
 
 def as_members(cell: Any) -> Members:
     """The values in a cell: none, one, or those of a list."""
-    items = [item for item in as_items(cell) if item == _NA or not is_blank(item)]
+    items = as_items(cell)
+    if isinstance(cell, str) and items == [cell] and (listed := _LISTED.fullmatch(cell)):
+        items = [item.strip(" '\"") for item in listed[1].split(",")]
+    items = [item for item in items if item == _NA or not is_blank(item)]
     if any(isinstance(item, dict) for item in items):
         raise ValueError("expected a flag or a category")
     return tuple(" ".join(as_text(item).split()) for item in items)

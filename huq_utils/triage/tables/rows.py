@@ -93,6 +93,12 @@ class FileRows:
 
         return replace(taken(self), decisions=self.decisions and taken(self.decisions))
 
+    def scored(self) -> "FileRows":
+        """Only the rows that have their scores."""
+        known = ~np.isnan(self.scores).any(axis=1)
+        skipped = replace(self.skipped, no_score=self.numbers[~known].tolist())
+        return replace(self.take(known), skipped=skipped)
+
     def skipped_with(self, labelled: np.ndarray) -> Skipped:
         return replace(self.skipped, no_label=self.numbers[~labelled].tolist())
 
@@ -104,7 +110,7 @@ class FileRows:
         return read_labels(cells, said, self.where, stored=made.meanings, known=made.classes)
 
     def labelled(self, said: Meanings, n_classes: int | None) -> tuple["FileRows", Labels]:
-        """Only the rows that have a label. A warning tells of the others."""
+        """Only the rows that have a label. A warning tells of all that are left out."""
         labels = self.read_labels(said, n_classes)
         known = labels.numbers != NO_LABEL
         if skipped := self.skipped_with(known):
@@ -119,7 +125,7 @@ class FileRows:
         return pd.DataFrame({"label": labels.numbers, "prediction": predictions})
 
     def require_fair_sample(self) -> None:
-        """Refuse a decisions file whose labels favour the review queue."""
+        """Refuse a decisions file whose labels favour the review queue, or leave it out."""
         if (made := self.decisions) is None or (made.in_doubt and not made.accepted.any()):
             return
         labelled = pd.notna(self.labels)
@@ -130,19 +136,19 @@ class FileRows:
                 "these rows are no random sample, and nothing measured on them holds for all.",
                 stacklevel=2,
             )
-        elif not others.any() or others.mean() < queue.mean() / 2:
+        elif not others.any() or not 0.5 <= queue.mean() / others.mean() <= 2:
             raise ValueError(
                 f"{queue.sum():,} rows of the review queue in {self.path} have a label, and "
-                f"{others.sum():,} accepted rows. The queue holds only the doubtful comments, and "
-                "is no random sample. Triage with --spot-check, and label the rows that have a "
-                "weight. To train on the queue, give it to huq fit as --also."
+                f"{others.sum():,} accepted rows. Either kind alone is no random sample. Triage "
+                "with --spot-check, and label every row that has a weight. To train on the queue, "
+                "give it to huq fit as --also."
             )
 
 
 def read_rows(
     table: UserTable, named: Columns, convert_text: Callable[[Any], Any] = as_text
 ) -> FileRows:
-    """Read the named columns, and leave out the rows with no score.
+    """Read the named columns.
 
     If the file has weights, the user's own or those of spot checks, only the rows that have one
     count. Any other label may be a form's default, or a reader's complaint.
@@ -181,10 +187,10 @@ def read_rows(
         lacking = " and a weight" * (weights is not None) + " and a score" * bool(scores)
         raise ValueError(f"{table.path}: no row is left to use, since none has a label{lacking}")
     texts = np.fromiter(cells("text").get("", [None] * len(places)), object)
-    members, no_score = group_flags(cells("group"), len(places), where), places[picked & ~scored]
-    skipped = Skipped(int(picked.sum()), table.unit, [], no_score.tolist())
+    members = group_flags(cells("group"), len(places), where)
+    skipped = Skipped(int(picked.sum()), table.unit, [], [])
     found = places, labels, texts, values, members, weights, made, skipped
-    return FileRows(table.path, *found).take(picked & scored)
+    return FileRows(table.path, *found).take(picked)
 
 
 def _as_label(cell: Any) -> str | None:
