@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
-from benchmarks.pools import TITLES, draw, embedding_once, pool, rated_comments
+from benchmarks.pools import TITLES, draw, embedding_once, pool, published, rated_comments
 from benchmarks.timing import Row
 from huq_utils import SelectiveClassifier
 from huq_utils.triage import CannotCertifyError
@@ -19,7 +19,8 @@ from huq_utils.triage.sample import Inputs
 from huq_utils.triage.sources.frozen import FrozenSource
 
 HEADER = ["data (test rows)", "`--miss 0.1`", "`--false-alarm 0.05`", "`--risk`"]
-N_LABELS, N_TRIALS = 1000, 50
+N_LABELS, N_WEEK, N_TRIALS = 1000, 2000, 50
+OTHER_ROUTES = [("Civil Comments", "--combine"), ("ToxiGen", "--also"), ("Jigsaw", "--also")]
 # Each risk is under the model's error rate with no review, and within reach of so few labels.
 RISKS = {"Jigsaw": 0.03, "ToxiGen": 0.15, "HateXplain": 0.2, "Civil Comments": 0.25}
 
@@ -47,12 +48,25 @@ def encoding_once(texts: list[str]) -> Callable[..., Any]:
     return looked_up
 
 
-def trial(rows: pd.DataFrame, targets: dict[str, float], seed: int) -> dict[str, float]:
+def fit(known: pd.DataFrame, score: str | None = None, **options: Any) -> SelectiveClassifier:
+    classifier = SelectiveClassifier(combine=bool(score), progress=False)
+    scores = known[score] if score else None
+    return classifier.fit(known["text"], known["toxic"], scores=scores, **options)
+
+
+def trial(rows: pd.DataFrame, route: str, targets: dict[str, float], seed: int) -> dict[str, float]:
     """Each promise's true rate on the other rows, unless it is refused."""
-    known, new = (part.sort_index() for part in draw(rows, N_LABELS, seed))
-    classifier = SelectiveClassifier(progress=False).fit(known["text"], known["toxic"])
-    fitted, rates = classifier.fitted_, {}
-    reading = fitted.source.read(Inputs(new["text"].tolist(), None, str))
+    (known, new), score = draw(rows, N_LABELS, seed), None
+    if route == "--combine":  # the eight models take turns
+        raters = rows.columns.drop(["text", "toxic"])
+        score = raters[seed % len(raters)]
+    classifier = fit(known.sort_index(), score)
+    if route == "--also":  # the queue was chosen by a model that has seen the calibration rows
+        week, new = new[:N_WEEK].sort_index(), new[N_WEEK:]
+        both = pd.concat([known, week[~published(classifier, week["text"], miss=0.1)]]).sort_index()
+        classifier = fit(both, train_only=~both.index.isin(known.index))
+    fitted, new, rates = classifier.fitted_, new.sort_index(), {}
+    reading = fitted.source.read(Inputs.of(new["text"], new[score] if score else None, str, None))
     found = assess(reading, fitted.offset, fitted.uncertainty)
     outcomes = pd.DataFrame({"label": new["toxic"].to_numpy(), "prediction": found["prediction"]})
     for name, target in targets.items():
@@ -66,16 +80,18 @@ def trial(rows: pd.DataFrame, targets: dict[str, float], seed: int) -> dict[str,
 
 def measure() -> Iterator[Row]:
     pools = {title: pool(name) for name, title in TITLES.items()}
-    totals = np.zeros(3, int)
-    for title, rows in (pools | {"Civil Comments": rated_comments()}).items():
-        targets = {"miss": 0.1, "false_alarm": 0.05, "risk": RISKS[title]}
+    pools["Civil Comments"], totals = rated_comments(), np.zeros(3, int)
+    cases = [(title, "") for title in pools] + OTHER_ROUTES
+    for title, route in cases:
+        rows, targets = pools[title], {"miss": 0.1, "false_alarm": 0.05, "risk": RISKS[title]}
         reading = patch.object(FrozenSource, "_encode", encoding_once(rows["text"].tolist()))
         with embedding_once(), reading, warnings.catch_warnings(action="ignore"):
-            trials = [trial(rows, targets, seed) for seed in range(N_TRIALS)]
+            trials = [trial(rows, route, targets, seed) for seed in range(N_TRIALS)]
         rates = pd.DataFrame(trials, columns=list(targets))
         broken = (rates > pd.Series(targets)).sum()
         totals += broken.to_numpy()
         cells = [f"{broken[n]} of {rates[n].count()} ({rates[n].mean():.1%})" for n in targets]
         cells[-1] += f" at {RISKS[title]}"
-        yield [f"{title} ({len(rows) - N_LABELS:,})", *cells]
-    yield ["all trials", *(f"{n / len(RISKS) / N_TRIALS:.1%}" for n in totals)]
+        n_test = len(rows) - N_LABELS - N_WEEK * (route == "--also")
+        yield [title + f", `{route}`" * bool(route) + f" ({n_test:,})", *cells]
+    yield ["all trials", *(f"{n / len(cases) / N_TRIALS:.1%}" for n in totals)]

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -48,11 +48,12 @@ class Observed(NamedTuple):
 
     @classmethod
     def of(
-        cls, rows: pd.DataFrame, accepted: np.ndarray, toxic: Sequence[int], weights: object = 1
+        cls, rows: pd.DataFrame, accepted: np.ndarray, toxic: Sequence[int], weights: Any = 1
     ) -> "Observed":
         """``rows`` has the class numbers ``label`` and ``prediction``."""
-        is_toxic, removed = rows["label"].isin(toxic), accepted & rows["prediction"].isin(toxic)
-        wrong, counted = accepted & _errors(rows, toxic), (rows["label"] != NO_LABEL) * weights
+        is_toxic, as_toxic, errors = _outcomes(rows, toxic)
+        removed, wrong = accepted & as_toxic, accepted & errors
+        counted = (rows["label"].to_numpy() != NO_LABEL) * weights
         marked = True, accepted, wrong, is_toxic, removed, wrong & is_toxic, wrong & removed
         return cls(*((counted * flags).sum() for flags in marked))
 
@@ -122,18 +123,18 @@ def certify(
     """What the calibration rows can promise, if only the classes ``among`` may be accepted."""
     # A risk, unlike a bound on one class, depends on where the cut-off was tuned to lie.
     rows = calibration if risk is None else calibration[~calibration["tuned"]]
-    labels, predictions = rows["label"], rows["prediction"]
+    is_toxic, as_toxic, errors = _outcomes(rows, toxic)
     return certify_threshold(
         rows["uncertainty"],
-        _errors(rows, toxic),
+        errors,
         risk,
         delta,
-        among=~rows["flagged"] & (among is None or predictions.isin(among)),
+        among=~rows["flagged"] & (among is None or np.isin(rows["prediction"], among)),
         groups=None if groups is None else groups.loc[rows.index],
-        toxic=labels.isin(toxic) if toxic else None,
-        missed=~predictions.isin(toxic) if toxic else None,
+        toxic=is_toxic if toxic else None,
+        missed=~as_toxic if toxic else None,
         distinct=rows["distinct"],
-        unlabelled=labels == NO_LABEL,
+        unlabelled=rows["label"] == NO_LABEL,
         **targets,
     )
 
@@ -163,8 +164,8 @@ def promised_rule(
         found = replace(found, delta=promises.delta)
         if found.threshold is None:
             raise CannotCertifyError(found.explain(), found)
-        scores = calibration["uncertainty"][calibration["prediction"].isin(among)]
-        limits[among] = just_above(found.threshold, scores.to_numpy())
+        scores = calibration["uncertainty"].to_numpy()[np.isin(calibration["prediction"], among)]
+        limits[among] = just_above(found.threshold, scores)
     promise = "" if kind == "empirical" else replace(found, **targets).promised()  # type: ignore[arg-type]
     return Rule(kind, tuple(limits), toxic, promises, promise).described(calibration)
 
@@ -194,7 +195,8 @@ def _n_classes(calibration: pd.DataFrame) -> int:
     return calibration.filter(regex="^p_").shape[1]
 
 
-def _errors(rows: pd.DataFrame, toxic: Sequence[int]) -> pd.Series:
-    """To take one toxic class for another is no error."""
-    both_toxic = rows["label"].isin(toxic) & rows["prediction"].isin(toxic)
-    return (rows["label"] != rows["prediction"]) & ~both_toxic
+def _outcomes(rows: pd.DataFrame, toxic: Sequence[int]) -> tuple[np.ndarray, ...]:
+    """Whether each row is toxic, predicted toxic, and wrong. To mix up toxic classes is not."""
+    labels, predictions = rows["label"].to_numpy(), rows["prediction"].to_numpy()
+    is_toxic, as_toxic = (np.isin(each, toxic, kind="sort") for each in (labels, predictions))
+    return is_toxic, as_toxic, (labels != predictions) & ~(is_toxic & as_toxic)
