@@ -1,6 +1,7 @@
 """Tables and figures that set the bias paper's models side by side."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -39,6 +40,7 @@ FAMILIES = {
     "Women": "women",
 }
 _MODEL_COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73")
+_GAINS = {"final score": "final_score", "overall AUC": "overall_auc"}
 _FAIRER = "Is a transformer less biased?"
 # For each of ``judge_bias``'s claims: its statement, the paper's evidence, and our heading.
 _CLAIMS = {
@@ -124,20 +126,23 @@ def metrics_table(study: BiasStudy, models: Sequence[str]) -> pd.DataFrame:
 def _gains(study: BiasStudy, model: str, baseline: str) -> dict[str, str]:
     return {
         f"gain in {name}": "–" if model == baseline else f"{study.gain(key, model, baseline):+.3f}"
-        for name, key in {"final score": "final_score", "overall AUC": "overall_auc"}.items()
+        for name, key in _GAINS.items()
     }
 
 
 def gain_panels(study: BiasStudy, models: Sequence[str], baseline: str) -> Figure:
-    """A panel for each model: its final score minus the baseline's, on each test set.
+    """A row for each model: its final score and overall AUC minus the baseline's, by test set.
 
     Seeds are drawn only against a baseline that has seeds to pair them with.
     """
-    figure, axes = panels(models, height=2.6, sharey=True, sharex=True)
+    shown = list(product(models, _GAINS))
+    titles = [f"{model}: {metric}" for model, metric in shown]
+    figure, axes = panels(titles, height=2.1, sharey=True, sharex=True)
     paired = study.models[baseline][0].run.settings.fine_tunes
-    for ax, model in zip(axes, models, strict=True):
-        plot_intervals(study.gains("final_score", model, baseline), seeds=paired, ax=ax)
-        ax.set_xlabel("Gain in final score")
+    for ax, (model, metric) in zip(axes, shown, strict=True):
+        plot_intervals(study.gains(_GAINS[metric], model, baseline), seeds=paired, ax=ax)
+        ax.set_xlabel("")
+    figure.supxlabel(f"Gain over {baseline}", fontsize=11)
     return figure
 
 

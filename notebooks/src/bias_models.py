@@ -259,19 +259,23 @@ table(cells.mask(percent >= 50, "**" + cells + "**"))
 if probed[1:]:
     show(
         chapter.gain_panels(study, probed[1:], "Regression"),
-        alt="For each test set, each transformer's final score minus the regression's.",
+        alt="For each test set, each transformer's gain in final score and in overall AUC.",
         caption="Right of zero, the transformer is ahead of the regression. A dot is hollow if its "
         "gain is not significant. All five sets share the same models.",
     )
 if shipped:
     hatecheck = max(study.report(name, "HateCheck").overall_auc for name in probed)
     say(f"""
-        Neither transformer is significantly ahead on the templates or on HateCheck. On HateCheck
+        Both transformers have a significantly higher overall AUC on every set but the templates. In
+        final score, neither is significantly ahead on the templates or on HateCheck. On HateCheck
         the best overall AUC is only {hatecheck:.2f}, where guessing would give 0.5.
     """)
     leads = [study.gains("final_score", name, "Regression") for name in probed[1:]]
     lows = [lead[probe].low for lead in leads for probe in ("Templates", "HateCheck")]
     claim(max(lows) < 0, "Neither is significantly ahead on the templates or on HateCheck.")
+    aucs = [study.gains("overall_auc", name, "Regression") for name in probed[1:]]
+    ahead = [(gain.low > 0) == (on != "Templates") for one in aucs for on, gain in one.items()]
+    claim(all(ahead), "Both have a higher overall AUC on every set but the templates.")
 
 # %% [markdown]
 # ## Do class weights or swapping help?
@@ -287,7 +291,7 @@ mitigated = [name for name in (WEIGHTED, SWAPPED) if study.has(PLAIN, name, on="
 if mitigated:
     show(
         chapter.gain_panels(study, mitigated, PLAIN),
-        alt="For each test set, the change that each mitigation makes to the final score.",
+        alt="For each test set, each mitigation's change to the final score and the overall AUC.",
         caption="Each mitigation against plain MiniLM. Each tick is one seed. The table is for the "
         "models' own test rows, except where it names a probe.",
     )

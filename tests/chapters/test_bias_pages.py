@@ -79,6 +79,20 @@ def test_only_a_model_that_reads_the_identity_has_a_swap_gap(regression):
         assert bias_models.swap_gap(study, "words", texts).low > 0.01
 
 
+def test_a_models_row_of_panels_has_its_gains_in_both_metrics(regression):
+    tables = {
+        split: rows.assign(logit_1=rows.get("logit_1", 0) + rows["label"])
+        for split, rows in regression[0].tables.items()
+    }
+    better = Experiment([replace(regression[0], tables=tables)])
+    study = BiasStudy({"words": regression, "better": better})
+    figure = bias_models.gain_panels(study, ["better"], "words")
+    plt.close(figure)
+    for ax, metric in zip(figure.axes, ["final_score", "overall_auc"], strict=True):
+        drawn = {x for line in ax.lines for x in line.get_xdata()}
+        assert {gain.estimate for gain in study.gains(metric, "better", "words").values()} <= drawn
+
+
 def test_the_scorecard_words_every_verdict(regression):
     study = BiasStudy({"Regression": regression})
     worded = {name: one.verdict for name, one in bias_models.bias_claims(study).items()}
