@@ -77,7 +77,11 @@ def replication(ours: Interval, published: float) -> str:
         return "one seed cannot tell"
     if ours.verdict == HELD:
         return "replicated"
-    return "failed to replicate" if ours.estimate >= 0 else "same direction, but not significant"
+    if ours.estimate >= 0:
+        return "failed to replicate"
+    if published < ours.low:
+        return "published size ruled out"
+    return "same direction, but not significant"
 
 
 def replication_table(

@@ -77,7 +77,8 @@ if shipped:
 # The table gives HUQ-MD's change in AUC-RC against the softmax response (SR). Below zero, HUQ is
 # better. A published improvement of at least 1% **replicated** if our BERT runs show a significant
 # one, whose interval excludes zero. It **failed to replicate** if our estimate shows no improvement
-# at all; that label ignores the interval. For Jigsaw and Amazon, MiniLM ran on smaller substitutes.
+# at all. Otherwise we say if our interval **rules out** the published size. For Jigsaw and Amazon,
+# MiniLM ran on smaller substitutes.
 
 # %% Set our changes beside the published ones tags=["hide-input"]
 table(chapter.replication_table(models, "BERT").rename_axis("HUQ-MD against SR"))
@@ -98,10 +99,11 @@ table(chapter.verdicts_table(huq), prose=True)
 # %% [markdown]
 # - **Ensembles.** A case holds if any hybrid is significantly better than the ensemble, and fails
 #   if all three are significantly worse.
+# - **SelectiveNet.** Each net has a single seed, so none decides its case.
 # - **Shift.** We call a shift *strong* if a classifier tells the test rows from the validation rows
 #   with a ROC-AUC above 0.6. BERT trains on its validation rows, so only MiniLM can test this.
 # - **The means.** This claim has a looser rule: a case holds if our mean AUC-RC lies within two
-#   standard deviations of the published mean. We did not run ELECTRA.
+#   standard deviations of the published mean.
 # - The paper's first illustration rests on no run record. [Two moons](two_moons.ipynb) checks it.
 #
 # ## The bias paper
@@ -112,16 +114,16 @@ table(chapter.verdicts_table(huq), prose=True)
 # models' own test rows. We decided that after seeing the first two runs on HateXplain, and before
 # training BERT on it.
 #
-# "Less biased" means a higher [final score](bias_metrics.ipynb). Each number is the first model's
-# metric minus the second's. For the last claim, each model is a case: of the groups that the three
-# AUCs single out, we count those that the older metrics miss.
+# "Less biased" means a higher [final score](bias_metrics.ipynb#one-number-for-many-identities).
+# Each number is the first model's metric minus the second's. For the last claim, each model is a
+# case: of the groups that the three AUCs single out, we count those that the older metrics miss.
 
 # %% List the bias paper's verdicts tags=["hide-input"]
 table(chapter.verdicts_table(bias), prose=True)
 if not records and bias_dataset == "hatexplain":
     leads = load_bias_study(bias_dataset).gains("final_score", "BERT", "Regression")
     ahead = sum((-lead).verdict == "held" for lead in leads.values())
-    chapter_on_bias = link("the bias chapter", "bias_models", "Is a transformer less biased?")
+    chapter_on_bias = link("the bias chapter", "bias_models", "A controlled experiment")
     say(f"""
         Read "less biased" with care. The final score also rises with accuracy, so a higher one does
         not show that the groups are treated more equally. And BERT's lead is significant on only
@@ -148,14 +150,14 @@ say(describe_missing(records, *PROFILES.values()))
 # commit `70cd624`.
 #
 # - **Ranks.** The paper ranks a row among known rows. The code ranks it within the test batch. We
-#   do the first by default, and the second in the `paper-*` profiles.
+#   follow the paper by default, and the code in the `paper-*` profiles.
 # - **Thresholds.** One passage of the paper sets HUQ's two thresholds from the training rows, and
 #   another sets them from the validation rows. The code tunes them on the validation rows of a
 #   separate model. It then applies each one as a quantile of the test batch's scores. The epistemic
 #   quantile β is at most 0.3, and the aleatoric quantile γ is at least 0.8. We use the validation
 #   rows of the same model, and follow the code in `paper-*`.
-# - **The grid.** The paper writes its values as percentages, where the code uses them as shares. It
-#   starts γ at 0.9, and the code at 0.8. We follow the code.
+# - **The grid.** The paper writes its values as percentages, where the code uses them as shares.
+#   The paper starts γ at 0.9, and the code at 0.8. We follow the code.
 # - **Two more rules** are in the code only. It uses the epistemic score alone where that is far
 #   better than the aleatoric one on validation rows; we offer this as `HUQ(fallback=True)`, and use
 #   it in no main result. And if one seed alone prefers a different score, the code overrules it. We
@@ -184,8 +186,9 @@ say(f"""
 """)
 
 # %% [markdown]
-# Our published means are the outputs stored with that code. Three of them differ from the tables in
-# our copy of the paper, whose prose agrees with the stored values; `load_published` lists them.
+# We take the published means from the outputs stored with that code. Three of them differ from the
+# tables in our copy of the paper, whose prose agrees with the stored values; `load_published` lists
+# them.
 #
 # ## The numbers behind the verdicts
 #

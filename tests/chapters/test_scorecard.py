@@ -28,6 +28,7 @@ def first_seeds(dataset, n, profile="laptop"):
     [
         (Interval(-0.1, -0.2, -0.01), -0.06, "replicated"),
         (Interval(-0.1, -0.2, 0.01), -0.06, "same direction, but not significant"),
+        (Interval(-0.002, -0.02, 0.02), -0.06, "published size ruled out"),
         (Interval(0.004, -0.1, 0.1), -0.06, "failed to replicate"),
         (Interval(0.02, -0.1, 0.1), -0.001, "no gain was published"),
         (Interval(0.1, 0.05, 0.2, by_seed=(np.array([0.1]),)), -0.06, "one seed cannot tell"),
