@@ -136,7 +136,8 @@ say(f"""
 
 # %% tags=["solution"]
 validation = zip(*(experiment.scores(name, "validation") for name in ("MD", "SR")), strict=True)
-fits = [HUQ(alpha=0.5, beta=0, gamma=1).fit(*scores) for scores in validation]
+ranks = experiment[0].run.settings.ranks  # as for the tuned hybrid
+fits = [HUQ(alpha=0.5, beta=0, gamma=1, ranks=ranks).fit(*scores) for scores in validation]
 even = [huq.uncertainty(*scores) for huq, *scores in zip(fits, md, sr, strict=True)]
 say(f"""
     With {model}, equal weights change AUC-RC by
