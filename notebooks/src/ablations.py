@@ -158,7 +158,7 @@ if shipped:
 # %% Put entropy in SR's place tags=["hide-input"]
 entropy = {model: chapter.entropy_against_sr(sets) for model, sets in models.items()}
 if any(entropy.values()):
-    table(changes_table(entropy).rename_axis("HUQ-MD with entropy against with SR"))
+    table(changes_table(entropy).rename_axis("entropy against SR, within HUQ-MD"))
 if shipped:
     theirs = published_means("entropy")["HUQ-MD"] / published_means()["HUQ-MD"] - 1
     say(f"**The choice hardly matters.** The paper's largest change is {theirs.abs().max():.1%}.")
@@ -181,12 +181,12 @@ modes = {
 
 # %% Compare the two ways of ranking tags=["hide-input"]
 pooled = listed(f"{found.mean:+.1%} with {model}" for model, found in modes.items())
-widest = listed(f"{max(abs(c.estimate) for c in found.values()):.1%}" for found in modes.values())
-say(f"Pooled, reference ranks change AUC-RC by {pooled}. Single sets move by up to {widest}.")
+widest = max(abs(c.estimate) for found in modes.values() for c in found.values())
+say(f"Pooled, reference ranks change AUC-RC by {pooled}. No set moves by more than {widest:.1%}.")
 if shipped:
     say("""
-        **On average the two do not differ significantly.** BERT's sets move more because the
-        paper's recipe scores the validation rows and the test rows with two different models.
+        **On average the two do not differ significantly.** Single sets move most with BERT, because
+        the paper's recipe scores the validation rows and the test rows with two different models.
     """)
     claim(all(c.mean.low < 0 < c.mean.high for c in modes.values()), "Neither mode is better.")
 
@@ -239,12 +239,12 @@ table(risks.rename_axis("validation errors"))
 if shipped:
     failed = subsets.query("model == 'BERT' and set == 'ParaDetox' and change > 100")
     say(f"""
-        **The fewer errors a subset holds, the more often HUQ is badly tuned.** An accurate model
-        therefore needs *more* validation rows than a poor one. The peak in the figure shows what a
-        failure can cost: on ParaDetox, {(failed["alpha"] == 1).sum()} subsets lead the tuning to
-        put all the weight on SR, and more than double AUC-RC.
+        **With fewer than 50 errors, HUQ is more often badly tuned.** An accurate model therefore
+        needs *more* validation rows than a poor one. The peak in the figure shows what a failure
+        can cost: on ParaDetox, {(failed["alpha"] == 1).sum()} subsets lead the tuning to put all
+        the weight on SR, and more than double AUC-RC.
     """)
-    claim(all(risks.loc["50+"] < risks.loc["1–9"]), "The risk falls as errors are added.")
+    claim(all(risks.idxmin() == "50+"), "The risk is lowest with 50 errors or more.")
 
 # %% [markdown]
 # ## Spectral normalisation
@@ -275,8 +275,9 @@ if shipped:
     long, short = longer["ImplicitHate"]
     before, after = (e.compare("MD", "SR", relative=True) for e in (short, long))
     say(f"""
-        **On ImplicitHate, longer training significantly improves MD.** Against SR, its AUC-RC goes
-        from {before.estimate:+.0%} after {short.epochs} epochs to {after:+.1%} after {long.epochs}.
+        **On ImplicitHate, longer training significantly improves MD.** In these {len(short)} seeds,
+        its change against SR goes from {before.estimate:+.0%} after {short.epochs} epochs to
+        {after:+.1%} after {long.epochs}.
     """)
     claim("MD" in chapter.retrained_changes(longer)["ImplicitHate"].better, "It improves MD.")
 
@@ -312,8 +313,7 @@ if ranges:
 ratios = [h.area(h.retuned(gammas=(0.9, 0.95, 1.0))) / h.area(h.varied()) for h in everyone]
 moves = np.abs(np.subtract(ratios, 1))
 say(f"""
-    Of the {len(moves)} runs with {lead}, {np.sum(moves > 0.001)} change their AUC-RC by more than
-    0.1%. The largest change is {moves.max():.2%}.
+    Over the {len(moves)} runs with {lead}, the largest change in AUC-RC is {moves.max():.2%}.
 """)
 
 # %% [markdown]

@@ -40,7 +40,7 @@ say("" if shipped else OTHER_RECORDS)
 # score's cost is how many *forward passes* it needs for each text.
 #
 # - **Temperature** scaling divides the logits by one fitted number before SR (Guo et al., 2017).
-# - **HUQ-Opinion** is our own variant of **HUQ-MD**, which also counts words.
+# - **HUQ-Opinion** adds a model of word counts to **HUQ-MD**. It is our own variant.
 # - **MC dropout** (Monte Carlo dropout) leaves dropout on for ten more passes, and takes SR of
 #   their mean probabilities (Gal and Ghahramani, 2016).
 # - **Checkpoints** averages over the network as it stood after each epoch of training.
@@ -123,8 +123,9 @@ if shipped:
 #
 # SR and the distance come from the same features, so they share blind spots. The *word model*
 # shares only the training rows. It is a linear support vector machine on counts of words and of
-# character sequences (TF-IDF), and adds [about 1%](../book/reference/benchmarks.md) to the
-# time of a prediction. We blend its margins $m$, one for each class, with the network's logits $z$:
+# character sequences (TF-IDF), and adds [about 1%](../book/reference/benchmarks.md#the-word-model)
+# to the time of a prediction. We blend its margins $m$, one for each class, with the network's
+# logits $z$:
 #
 # $$\text{Opinion} = 1 - \operatorname{softmax}(a z + b m)_{\hat y}$$
 #
@@ -197,8 +198,8 @@ if shipped:
     claim(not any(title.startswith("HateXplain") for title in extra.worse), "HateXplain passes.")
 
 # %% [markdown]
-# A default must be safe on data that we have not seen, so `huq fit --model` uses HUQ-MD and offers
-# HUQ-Opinion as an option. For plain `huq fit`, see [the reference](../book/reference/triage.md).
+# A default must be safe on data that we have not seen, so `huq fit` uses HUQ-MD, and offers
+# HUQ-Opinion as [an option](../book/reference/triage.md#methods).
 #
 # ## A score of your own
 #
@@ -235,7 +236,7 @@ print(summary.to_latex(float_format="%.1f", na_rep="--"))
 names = ["HUQ-MD-unit", "HUQ-MD-relative", "HUQ-KNN", "Mix"]
 attempts = Differences({n: compare_sets(eight, n, "HUQ-MD").mean for n in names})
 means = listed(f"{change:+.1%} for `{name}`" for name, change in attempts.items())
-say(f"Against HUQ-MD, the mean changes are {means}. In the shipped runs none reaches 5%.")
+say(f"Against HUQ-MD, the mean changes are {means}. In the shipped runs none gains 5%.")
 claim(all(mean.estimate > -0.05 for mean in attempts.values()), "None meets the bar.")
 
 # %% [markdown]

@@ -126,8 +126,8 @@ show(
 )
 if shipped:
     say("""
-        **With MiniLM the epistemic scores are significantly worse than SR.** With BERT their pooled
-        estimates are better than SR's, so HUQ has something to gain from them.
+        **With MiniLM the epistemic scores are significantly worse than SR on average.** With BERT
+        their pooled estimates are better than SR's, so HUQ has something to gain from them.
     """)
     claim(all(c.mean.low > 0 for c in alone["MiniLM"].values()), "With MiniLM they are worse.")
     claim(all(c.mean.estimate < 0 for c in alone["BERT"].values()), "With BERT they are ahead.")
@@ -233,8 +233,8 @@ if nets := chapter.selective_nets(last_sets, records):
         chapter.plot_accepted_errors(nets),
         alt="A row for each net. The selector mostly lies to the right of plain SR.",
         caption=f"""Further left is better, and a selector at 100% has learned nothing. *Plain SR*
-        belongs to the ordinary {last}, and *the net's SR* is SelectiveNet's own softmax. The margin
-        gives the selector's errors minus plain SR's, with an interval for these two models.""",
+        belongs to the ordinary {last}, and *the net's SR* is SelectiveNet's own softmax. The
+        numbers are the selector's errors minus plain SR's, with an interval for these models.""",
     )
 if shipped:
     more = sum(gap.estimate > 0 for gap in chapter.selector_against_sr(nets).values())
@@ -243,8 +243,8 @@ if shipped:
     say(f"""
         **In {more} of our {len(nets)} nets, the selector accepts more errors than plain SR does.**
         The paper's Tables 11 to 13 show the same in {(theirs["Selector"] > theirs["SR"]).sum()} of
-        {len(theirs)} cases, with ELECTRA. Single seeds are no verdict on the method, and we did not
-        search for the best training settings, as the authors did.
+        {len(theirs)} cases, with ELECTRA. Single seeds are no verdict on the method, and unlike the
+        authors we did not search for training settings.
 
         One possible cause is the batch normalisation in the selector's head. The mean of its logits
         stays within {max(abs(gate.mean()) for gate in gates):.1f} of zero, so it can keep most rows
@@ -297,7 +297,7 @@ if own:
     show(
         chapter.plot_changes({"": changes}, label, limits=(-0.1, 0.1), pool=False),
         alt="A forest plot of the three hybrids. Every interval includes zero.",
-        caption=f"Left of zero, the hybrid is better. The seeds number {seeds}.",
+        caption=f"Left of zero, the hybrid is better. Seeds: {seeds}.",
     )
 if shipped:
     robertas = {title: own[f"{title}, RoBERTa"] for title in ("ToxiGen", "SST-5")}
@@ -307,8 +307,8 @@ if shipped:
         **No hybrid significantly improves on SR here.** RoBERTa's softmax is already strong: its
         AUC-RC is {ours["ToxiGen"]["SR"]:.0f} on ToxiGen and {ours["SST-5"]["SR"]:.0f} on SST-5,
         where BERT's best score reaches {best["ToxiGen"]:.0f} and {best["SST-5"]:.0f}. On ToxiGen
-        our interval cannot rule out an improvement as small as BERT's. On SST-5 the encoder need
-        not be the cause, since RoBERTa trains for {robertas["SST-5"].epochs} epochs and BERT for
+        our interval cannot rule out an improvement as small as BERT's. On SST-5 the cause may be
+        the shorter training: RoBERTa trains for {robertas["SST-5"].epochs} epochs and BERT for
         {lead_sets["SST-5"].epochs}.
     """)
     claim(not any(one.better for one in changes.values()), "No hybrid is better than SR here.")

@@ -213,8 +213,8 @@ if seeds:
     first, second, alpha = pd.DataFrame(seeds).to_numpy()
     say(f"""
         The first model's validation rows favour SR in {(first > 1).sum()} of {len(seeds)} seeds,
-        and α averages {alpha.mean():.2f}. The second model's test rows favour SR in
-        {(second > 1).sum()} of {len(seeds)}, but by then the weight is fixed.
+        and α averages {alpha.mean():.2f}. The second model's test rows favour MD in
+        {(second < 1).sum()} of {len(seeds)}, but by then the weight is fixed.
     """)
 
 # %% [markdown]
@@ -237,9 +237,9 @@ if shipped:
     p_value = paper_sets.published_p_value(model, "implicit_hate", "HUQ-MD", "SR")
     say(f"""
         On ImplicitHate, the fallback makes little difference. Hindsight gives
-        {tried["hindsight"].estimate:+.1%}, so tuning may explain part of the gap. Reference ranks
-        give {tried["reference ranks"]:+.1%}. We do not count that as a replication, because we
-        chose it after seeing the results, and it does worse on Twitter and 20 Newsgroups.
+        {tried["hindsight"].estimate:+.1%}, close to the published change, so the tuning may be the
+        cause. Reference ranks give {tried["reference ranks"]:+.1%}, which is not significant, and
+        they do worse on Twitter and 20 Newsgroups.
 
         The published improvement is itself uncertain: Welch's test on the paper's means and
         standard deviations gives p = {p_value:.2f}. So another possible cause is the luck of
@@ -248,7 +248,10 @@ if shipped:
     """)
     shift = estimates.sub(estimates["as run"], axis=0)
     claim(shift["fallback"]["ImplicitHate"] > -0.01, "The fallback makes little difference.")
-    claim(min(shift["reference ranks"][["Twitter", "20 Newsgroups"]]) > 0, "It is worse on two.")
+    near = abs(tried["hindsight"].estimate - published["ImplicitHate"]) < 0.02
+    claim(near, "Hindsight comes close to the published change.")
+    worse = min(shift["reference ranks"][["Twitter", "20 Newsgroups"]]) > 0
+    claim(worse and tried["reference ranks"].high > 0, "Reference ranks are no remedy.")
 
 # %% [markdown]
 # ## Take-aways

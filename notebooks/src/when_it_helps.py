@@ -39,7 +39,7 @@ if records:
 # > **If MD alone has a lower AUC-RC than SR on your validation rows, use HUQ. Otherwise expect
 # > little from it.**
 #
-# This loop takes the advice from each model's validation rows, and the outcome from its test rows.
+# We apply the rule to each model's validation rows, and check it on the test rows.
 
 
 # %%
@@ -123,8 +123,8 @@ if rows:
         chapter.plot_signs(by_set),
         alt="Four bar charts, with a bar for each data set. The two changes in AUC-RC look alike, "
         "and the two measures of confidence do not follow them.",
-        caption="BERT's data sets, sorted by HUQ-MD's change in AUC-RC. A good sign of that change "
-        "would put them in the same order.",
+        caption="BERT's data sets, sorted by HUQ-MD's change in AUC-RC. A measure that predicted "
+        "this change would put them in the same order.",
     )
 if not records:
     agreement = by_set.corr("spearman")["HUQ-MD against SR"].abs()
@@ -179,18 +179,17 @@ if not records:
     small, large = gains.values()
     verdicts = [change.verdict for change in stopping.values()]
     say(f"""
-        **The advantage does not grow steadily.** With MiniLM on ImplicitHate, almost none is left
+        **The advantage does not grow steadily.** With MiniLM on ImplicitHate, there is almost none
         at the end, however sure the model has become. With MiniLM on ParaDetox, it peaks in the
         first half and then fades. BERT on ParaDetox gives the idea some support, because its SR
         gets worse in the later epochs. But HUQ-MD's improvement there is {large.iloc[0]:.0%} after
         the first epoch, and {large.iloc[-1]:.0%} after the last.
 
-        **Stopping early is never significantly worse than HUQ-MD after the last epoch.** It is
-        significantly better in {verdicts.count("held")} of the {len(verdicts)} experiments. The
+        **Stopping early never differs significantly from HUQ-MD after the last epoch.** The
         intervals on ParaDetox are wide, because a handful of errors decide its AUC-RC.
     """)
     claim(small.idxmax() < len(small) / 2 and small.iloc[-1] < 0.05, "It peaks, then fades.")
-    claim("did not hold" not in verdicts, "Stopping early is never significantly worse.")
+    claim(set(verdicts) == {"inconclusive"}, "Stopping early never differs significantly.")
 
 # %% [markdown]
 # An early epoch is not the same as a short run, whose learning rate has already fallen to zero.
