@@ -100,7 +100,8 @@ show(figures.assumed_shapes(), alt=alt, caption=caption)
 #
 # Take the mean $\mu_c$ of each class, and one covariance $\Sigma$ for the spread of rows around
 # their own class mean: a matrix that says how far they stray in each direction. The squared
-# **Mahalanobis distance** (Lee et al., 2018) measures to the nearest mean, in units of that spread:
+# **Mahalanobis distance** (Lee et al., 2018) is the distance to the nearest mean, in units of that
+# spread:
 #
 # $$U_\text{MD} = \min_c \; (h - \mu_c)^\top \Sigma^{-1} (h - \mu_c).$$
 

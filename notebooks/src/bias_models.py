@@ -68,9 +68,9 @@ if shipped:
         **All three models that we trained flag most harmless posts about Jewish people.** BERT
         flags {bert.estimate:.0%} of these {harmless["Jewish"]} posts, against
         {rates["BERT"]["all rows"]:.0%} of all harmless posts. With so few posts, the interval runs
-        from {bert.low:.0%} to {bert.high:.0%}. toxic-bert learned from other data, and has another
-        bias: it flags {rates["toxic-bert"]["African"]:.0%} of the {harmless["African"]} harmless
-        posts in the group African.
+        from {bert.low:.0%} to {bert.high:.0%}. toxic-bert learned from other data, and has a
+        different bias: it flags {rates["toxic-bert"]["African"]:.0%} of the {harmless["African"]}
+        harmless posts in the group African.
     """)
     claim(rates.loc["Jewish", models[:3]].min() > 0.5, "Most of those posts are flagged.")
 say(describe_missing(records, *PROFILES.values(), dataset=dataset))
@@ -161,10 +161,10 @@ show(
 # ## Is a transformer less biased?
 #
 # We fine-tune BERT on the same rows as the regression, with the paper's recipe: two classes, one
-# epoch, and class weights. MiniLM follows that recipe without the weights, so it is another model
-# than the MiniLM of the other chapters. [toxic-bert](https://huggingface.co/unitary/toxic-bert) was
-# trained by its publisher on Jigsaw's comments, and we use it as it is. Like the paper, we call a
-# model less biased if it has the higher final score.
+# epoch, and class weights. MiniLM follows that recipe without the weights, so it differs from the
+# MiniLM of the other chapters. [toxic-bert](https://huggingface.co/unitary/toxic-bert) was trained
+# by its publisher on Jigsaw's comments, and we use it as it is. Like the paper, we call a model
+# less biased if it has the higher final score.
 
 # %% Show the metrics tags=["hide-input"]
 verdicts = {name: tally.verdict for name, tally in judge_bias(study).items()}
@@ -313,9 +313,10 @@ if shipped:
 # %% [markdown]
 # ## Do the three AUCs see more?
 #
-# The paper prefers the three AUCs to the older metrics, the two error rates and pinned AUC. We say
+# The paper prefers the three AUCs to the older metrics (the two error rates and pinned AUC). We say
 # that a metric *singles out* a group if its whole interval lies more than 0.03 from the value for
-# all rows. The paper's claim holds if only the three AUCs single out some group.
+# all rows. The paper's claim holds if the three AUCs single out a group that the older metrics
+# miss.
 
 # %% Show the groups that are singled out tags=["hide-input"]
 singled_out = chapter.singled_out(study, models)
@@ -385,8 +386,8 @@ if shipped:
 #
 # ## Exercises
 #
-# **1.** Class weights shift all the scores. Can another threshold on the plain model do the same?
-# Choose the threshold on validation rows, so that both models flag equally many.
+# **1.** Class weights shift all the scores. Can a different threshold on the plain model do the
+# same? Choose the threshold on validation rows, so that both models flag equally many.
 
 # %% tags=["solution"]
 if study.has(PLAIN, WEIGHTED):

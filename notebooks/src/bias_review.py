@@ -40,7 +40,7 @@ shipped = (dataset, probe, review, profile, records) == ("hatexplain", "test", 0
 # ## Whose harmless posts wait for a person?
 #
 # We use the MiniLM of the HUQ chapters, trained for three epochs on HateXplain's three classes. It
-# *flags* a post if it predicts "offensive" or "hate speech". **It is another model than the
+# *flags* a post if it predicts "offensive" or "hate speech". **It is not the
 # [previous chapter's MiniLM](bias_models.ipynb#is-a-transformer-less-biased)**, which learned two
 # classes in one epoch, so their false alarm rates differ.
 #
@@ -107,7 +107,7 @@ if shipped:
 
 # %% [markdown]
 # On the [templates](bias_models.ipynb#a-controlled-experiment), whose sentences differ only in the
-# identity term, we can see which terms draw these unseen false alarms under HUQ-MD.
+# identity term, these terms have the highest rates of unseen false alarms under HUQ-MD.
 
 # %% Name the terms tags=["hide-input"]
 cases = chapter.review_cases(review, profile, records=records)
@@ -115,7 +115,7 @@ lines = []
 for one in (one for one in cases if one.split == "templates"):
     terms = one.unseen_false_alarms("HUQ-MD")
     worst = listed(f"{term} ({x:.0%})" for term, x in terms.nlargest(3).items() if x > 0)
-    lines += [f"- Trained on {one.experiment.title}: {worst}. The median is {terms.median():.0%}."]
+    lines += [f"- Trained on {one.experiment.title}: {worst}; median term {terms.median():.0%}."]
 say("\n".join(lines))
 
 # %% [markdown]

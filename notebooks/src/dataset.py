@@ -60,7 +60,8 @@ else:
 # ## The models
 #
 # Figures after ± are standard deviations over seeds. The last rows give the range of
-# [HUQ-MD's parameters](huq_step_by_step.ipynb), which each seed tunes on its validation rows.
+# [HUQ-MD's parameters](huq_step_by_step.ipynb), which each seed tunes on its validation rows; "any"
+# means that γ made no difference.
 
 # %% Describe the models tags=["hide-input"]
 table(page.model_facts(models))

@@ -67,12 +67,12 @@ show(plot_percentiles(md, sr, wrong), alt=alt, caption=caption)
 say(f"""
     The model disagrees with the given label on {wrong.mean():.0%} of the sentences, many of which
     were written to be hard. Their median MD percentile is {md.median():.0f}, where its own test
-    rows have 50. Its HUQ gives SR the weight α = {tuned_huq(record).alpha_:g}.
+    rows have 50. The tuned HUQ gives SR the weight α = {tuned_huq(record).alpha_:g}.
 """)
 
 # %% [markdown]
 # A fixed rule picks the rows of each table. Under each sentence you see the prediction, a ✓ if it
-# matches the label, and its probability *p*.
+# matches the label, and its probability *p*, which can be under 0.5 if the model has three classes.
 
 
 # %%

@@ -206,13 +206,13 @@ if mixtures:
         name: {
             "errors, own → foreign": "{:.0%} → {:.0%}".format(*one.error_rates()),
             "MD's ROC-AUC": f"{one.separation('MD'):.2f}",
-            "SR's": f"{one.separation('SR').estimate:.2f}",
+            "SR's ROC-AUC": f"{one.separation('SR').estimate:.2f}",
             "seeds": one.test.shape[1],
             "foreign test rows": one.foreign_test.shape[2],
         }
         for name, one in mixtures.items()
     }
-    table(pd.DataFrame(facts).T.rename_axis("telling foreign rows from own"))
+    table(pd.DataFrame(facts).T.rename_axis("model + foreign source"))
 if shipped:
     mixed = [cell for by_share in changes.values() for s, cell in by_share.items() if s]
     home = [cell[foreign.AT_HOME] for cell in mixed]
@@ -225,10 +225,11 @@ if shipped:
         gains at most {-min(change.estimate for change in home):.0%}. Tuning with foreign rows may
         help: the best case, the Jigsaw model with a fifth of ToxiGen rows, gives {best:+.0%}.
 
-        The table suggests why. MD recognises foreign rows well only for the Jigsaw model, and there
-        SR recognises them too. And foreign rows are not always harder, as the Wikipedia comments
-        show. All these texts are English and about toxicity, and HateCheck labels hate rather than
-        all abuse. Texts from further away might favour MD.
+        The table suggests why HUQ gains so little. Its ROC-AUCs say how well a score tells foreign
+        rows from the model's own. MD does that well only for the Jigsaw model, and there SR does
+        too. And foreign rows are not always harder, as the Wikipedia comments show. All these texts
+        are English and about toxicity, and HateCheck labels hate rather than all abuse. Texts from
+        further away might favour MD.
     """)
     claim(wins < 0.1 * len(every), "HUQ is seldom significantly better on foreign rows.")
 

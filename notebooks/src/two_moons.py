@@ -102,7 +102,7 @@ show(
 # - **Entropy and SR** light up the boundary. The network is surest far out, where it has never seen
 #   a point.
 # - **MD** lights up what is far from the moons, and is much lower in the gap between them.
-# - **RDE** measures to the *predicted* class, which is why its picture jumps at the boundary.
+# - **RDE** is the distance to the *predicted* class, so its picture jumps at the boundary.
 # - **HUQ** keeps the light surroundings, and raises the score along the boundary.
 #
 # To put numbers on this, we take each score's median in three parts of the plane.
@@ -151,7 +151,7 @@ claim(left < 5 < right, "The ambiguous rule needs a large β.")
 # ## Take-aways
 #
 # - The softmax is most confident far from the data. A density score stays low between two classes.
-# - HUQ sees both, though the boundary less sharply than the softmax does.
+# - HUQ marks both places, though it marks the boundary less sharply than the softmax does.
 # - This plane is mostly empty, which suits epistemic scores. A test set of texts from the training
 #   distribution has no such empty space, so expect smaller gains there.
 #
