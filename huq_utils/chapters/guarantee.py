@@ -125,7 +125,8 @@ def plot_true_risks(
     trials: pd.DataFrame, target: float, *, name: str = "risk", ax: Axes | None = None
 ) -> Axes:
     """Histograms of the true risk of the thresholds that ``calibration_trials`` chose."""
-    ax, bins = axes_or_new(ax), np.linspace(0, 1.6 * target, 49).tolist()
+    ax, step = axes_or_new(ax), target / 20
+    bins = np.arange(0, max(trials["risk"].max(), target) + 2 * step, step).tolist()
     for kind, colour in {"plain": PLAIN, "certified": CERTIFIED}.items():
         ax.hist(trials.loc[[kind], "risk"], bins, color=colour, alpha=0.7, label=kind)
     ax.axvline(target, **_TARGET)

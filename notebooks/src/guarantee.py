@@ -49,17 +49,17 @@ rng = np.random.default_rng(0)
 # toxic comments that is then published is the **miss rate**. It depends only on the toxic comments'
 # scores, so we look only at the $m$ toxic rows of a labelled sample, the **calibration rows**.
 #
-# The obvious threshold for a miss rate of $M$ lets $Mm$ of them through. But the sample may have
-# been lucky, and on new rows that promise fails about half the time. So we ask more. Let $\delta$
-# be how often the promise may fail, and let through only $k$ rows, the most for which
+# The **plain** threshold for a miss rate of $M$ lets $Mm$ of them through. But the sample may have
+# been lucky, and on new rows that promise fails about half the time. Let $\delta$ be how often the
+# promise may fail. The **certified** threshold lets through only $k$ rows, the most for which
 #
 # $$P\big(\text{Binomial}(m, M) \le k\big) \le \delta.$$
 #
-# If the threshold's true miss rate were above $M$, so few misses would be a surprise. A wider
-# threshold can only miss more, so there is just one chance to be fooled, and the bound is exact.
+# If the threshold's true miss rate were above $M$, we would see so few misses with a probability of
+# at most $\delta$. A higher threshold can only miss more, so this one test is enough.
 #
-# To check a promise we must know the truth. So we let a record's test rows stand for the whole
-# world, and draw the calibration rows from them.
+# To check a promise we need the true rates. So we let a record's test rows stand for all comments,
+# the *world*, and draw the calibration rows from them.
 
 # %%
 models = {title: seeds[0] for title, seeds in load_experiments(profile, records=records).items()}
@@ -79,10 +79,9 @@ def threshold_for(scores, counted, target, delta):
 
 
 scores, labels = toxicity[drawn], toxic[drawn]
-publish = threshold_for(scores, labels, 0.1, delta / 2)
-assert (
-    publish == certify_threshold(scores, labels, None, delta / 2, miss=0.1, toxic=labels).threshold
-)
+publish = threshold_for(scores, labels, 0.1, delta / 2)  # the other half is for removing
+certificate = certify_threshold(scores, labels, None, delta / 2, miss=0.1, toxic=labels)
+assert publish == certificate.threshold
 
 # %% [markdown]
 # ## And one for removing
@@ -106,17 +105,17 @@ show(
     f"are {missed:.1%} and {blocked:.1%}.",
 )
 say(f"""
-    The promise on misses is limited by the number of *toxic* labels: 30 can certify
-    {best_case_miss(30, delta):.1%} at best, and 300 can certify {best_case_miss(300, delta):.1%}.
-    That is why `huq fit` lets every labelled row calibrate where it can.
+    The fewer the *toxic* labels, the more cautious the threshold must be. With 30 of them, the
+    lowest miss rate that can be certified is {best_case_miss(30, delta):.1%}, and with 300 it is
+    {best_case_miss(300, delta):.1%}.
 """)
 
 # %% [markdown]
 # ## Is the promise kept?
 #
-# The 95% is about the calibration rows: of many people who each label their own, 95% get a
-# threshold that keeps the promise. So let us be many people. Each draws rows, and chooses the
-# *plain* threshold and the *certified* one. We judge both on the whole world.
+# With $\delta = 0.05$, at least 95% of all calibration samples should give a threshold that keeps
+# the promise. We draw 500 samples, choose both thresholds from each, and measure their true miss
+# rates.
 
 # %%
 options = {"delta": delta, "miss": 0.1, "toxic": toxic, "seed": rng}
@@ -139,7 +138,7 @@ claim(broken["certified"] <= delta + noise < broken["plain"], "Only the certific
 #
 # With more than two classes, or no toxic one, we promise a **risk** instead: the share of accepted
 # rows that is wrong. This is harder, because the risk need not grow with the threshold, so every
-# threshold that we try is another chance to be fooled.
+# threshold that we try could pass by luck.
 #
 # We therefore fix $K$ coverages beforehand, and give each $\delta / K$ (Learn then Test;
 # Angelopoulos et al., 2021). Say that a threshold accepts $j$ rows, of which $k$ are wrong. Its
@@ -180,7 +179,9 @@ show(
 )
 
 # %% [markdown]
-# We test this promise on each set's first seed, with a target of two thirds of its error rate.
+# We test this promise on each set's first seed, with a target of about two thirds of its error
+# rate. The table gives the share of samples in which the promise is broken, the mean coverage, and
+# how often no threshold can be certified (*refused*).
 
 # %% tags=["hide-input"]
 rows = {}
@@ -192,14 +193,14 @@ for title, model in models.items():
     rows[title] = {", ".join(k): v for k, v in means[["broken", "coverage"]].unstack().items()}
     rows[title] |= {"target": target, "refused": found.loc["certified", "coverage"].eq(0).mean()}
 checked = pd.DataFrame(rows).T
-table(checked.map("{:.1%}".format))
+table(checked[["target", *checked.columns.drop("target")]].map("{:.1%}".format))
 unsure, mistaken = method_score(moderator, "HUQ-MD"), moderator.errors()
 lax = calibration_trials(unsure, mistaken, n_calibration, 0.1, delta, toxic=toxic, trials=50)
 let_through = lax.loc["certified", "miss"].mean()
 say(f"""
-    A promise that is nearly always refused is easy to keep, so such a row is no evidence. Note also
-    what a risk does not promise. In {moderator.title}, {toxic.mean():.0%} of the rows are toxic,
-    and a risk of 10% is kept while **{let_through:.0%}** of them get through.
+    A promise that is nearly always refused is easy to keep, so it proves nothing. Nor does a low
+    risk limit the misses. In {moderator.title}, {toxic.mean():.0%} of the rows are toxic, and a
+    risk of 10% is kept while **{let_through:.0%}** of them get through.
 """)
 claim((checked["broken, certified"] <= delta).all(), "The promise is kept on every set.")
 claim(let_through > 0.2, "A low risk lets many toxic comments through.")
@@ -207,8 +208,8 @@ claim(let_through > 0.2, "A low risk lets many toxic comments through.")
 # %% [markdown]
 # ## The price
 #
-# Caution costs coverage, and labelled rows buy it back. Even with no error at all, $j$ accepted
-# rows certify no risk below about $\ln(K / \delta) / j$.
+# A certified threshold accepts fewer rows, but more labels narrow the gap. Even with no error at
+# all, $j$ accepted rows certify no risk below about $\ln(K / \delta) / j$.
 
 # %%
 sizes = [100, 200, 500, 1000, 2000, 5000, 10_000]
@@ -220,25 +221,26 @@ show(
     plot_price({"certified": by_size}, best=truth.coverage_at(risk)),
     alt="Certified coverage rises with the number of calibration rows, towards the coverage that "
     "knowing the truth would allow.",
-    caption=f"For a risk of {100 * risk:g}%: the median, and the middle 80% of samples. With 1,000 "
-    f"rows it is {middle[1000]:.0%}; the truth allows {truth.coverage_at(risk):.0%}.",
+    caption=f"Coverage at a risk of {100 * risk:g}% on {record.title}: the median, and the middle "
+    f"80% of samples. With 1,000 rows the median is {middle[1000]:.0%}, where the best possible is "
+    f"{truth.coverage_at(risk):.0%}.",
 )
 claim(middle[100] < middle[1000] < middle[10_000], "More calibration rows buy more coverage.")
 
 # %% [markdown]
 # ## A promise for every group
 #
-# Here the two papers meet. A risk is a mean over all accepted rows, and
-# [one identity's may be far higher](bias_review.ipynb). So let a threshold pass only if the bound
-# $b_S$ is under the target within each group $S$, and for all rows:
+# A risk is a mean over all accepted rows, and
+# [one group's may be far higher](bias_review.ipynb#does-review-narrow-the-gaps). So let a threshold
+# pass only if the bound $b_S$ is under the target within each group $S$, and for all rows:
 #
 # $$\max_S \, b_S \le \text{target}.$$
 #
-# It is still one threshold, so nobody must know a new comment's group. Groups may overlap. And we
-# need not divide $\delta$ among them: a threshold that is bad for some group has to pass that
-# group's own test, which happens no more often than it may.
+# It is still one threshold, so we need not know a new comment's group. Groups may overlap. Nor need
+# we divide $\delta$ among them: a threshold that is bad for some group must still pass that group's
+# own test.
 #
-# Our world is now the Wikipedia comments that name an identity, and the groups are its largest.
+# Our world is now the Wikipedia comments that name an identity, and we take the largest groups.
 
 # %%
 if probed := "wiki_original" in moderator.tables:
@@ -269,7 +271,8 @@ if probed:
         of the accepted comments on *{risks.idxmax()}* are wrong. The promise for every group brings
         the worst group's risk to {each["group_risk"].median():.0%}, and accepts
         **{each["coverage"].median():.0%}**. Everybody pays for the group that the model serves
-        worst. And each group needs enough rows of its own, as a refusal from 500 explains:
+        worst. Each group also needs enough rows of its own. With only 500 rows, the package
+        refuses:
 
         > {certify_threshold(*(a[:500] for a in named), 0.1, delta, groups=groups[:500]).explain()}
     """)
@@ -279,12 +282,12 @@ if probed:
 # %% [markdown]
 # ## Repeats and copies
 #
-# The binomial bound takes each row for an independent draw. A text can stand in a file many times
+# The binomial bound takes each row for an independent draw. A text can appear in a file many times
 # for two reasons, and they call for opposite treatment.
 #
 # A **copy** is made by an export, for example one row for each rater. It is no new draw, and a
-# model that is right about a text is right about its copies. To see the harm, keep the number of
-# calibration rows, but let them be copies of a few.
+# model that is right about a text is right about its copies. To see the harm, we fill the
+# calibration sample with copies of a few rows.
 
 # %%
 fooled = {}
@@ -329,16 +332,16 @@ say(f"""
 claim(spammed["both"] <= delta < 0.5 < spammed["each text once"], "Repeats must be counted.")
 
 # %% [markdown]
-# Rows can also depend on each other in ways that no key shows, such as replies in one quarrel.
+# Rows can also depend on each other in ways that no file shows, as replies in one quarrel do.
 #
 # A row's score must not depend on other rows either. So the proof holds for HUQ with reference
-# ranks, and not for [the authors' batch ranks](huq_step_by_step.ipynb).
+# ranks, and not for [the authors' batch ranks](huq_step_by_step.ipynb#ranked-among-which-rows).
 #
 # ## When it is worthless
 #
 # The proof needs new rows to be drawn like the calibration rows. Twitter's are not: its validation
 # rows are tweets on which the raters agreed, and its test rows those on which they did not. We use
-# SR here, which is tuned on nothing, so that the validation rows are fit to calibrate on.
+# SR here, because HUQ is tuned on the validation rows, so they cannot also calibrate it.
 
 # %% tags=["hide-input"]
 if twitter := models.get("Twitter"):
@@ -360,15 +363,15 @@ else:
 #
 # New rows have no labels, but they have scores. Let $F(s)$ be the share of the $n$ calibration rows
 # that score at most $s$, and $G(s)$ that of the $m$ new rows. Their widest gap is the
-# *Kolmogorov-Smirnov distance*, $\max_s |F(s) - G(s)|$. Between samples from one source it
-# exceeds, about once in a hundred,
+# *Kolmogorov-Smirnov distance*, $\max_s |F(s) - G(s)|$. For two samples from the same source, it
+# has only a 1% chance of exceeding
 #
 # $$\sqrt{\frac{\ln 200}{2} \Big(\frac1n + \frac1m\Big)}.$$
 #
-# `ShiftCheck` reports a gap that is 0.05 wider still, since a large file shows some difference from
-# any sample. `huq triage` runs this check, and judges each promise by the change that could break
-# it. More comments that look toxic, as in a raid, cast doubt on removing, and fewer cast doubt on
-# publishing. A risk is in doubt either way. The rows in question then go to review.
+# `ShiftCheck` warns only if the gap exceeds this by 0.05, since a large file shows some difference
+# from any sample. `huq triage` runs this check, and judges each promise by the change that could
+# break it. More comments that look toxic, as in a raid, cast doubt on removing, and fewer cast
+# doubt on publishing. A risk is in doubt either way. The rows in question then go to review.
 
 # %%
 known, new = (method_score(moderator, "SR", split) for split in ("validation", "test"))
@@ -394,19 +397,19 @@ show(
 claim(warned == list(files)[1:], "The check finds both shifts, and passes the same source.")
 
 # %% [markdown]
-# **Silence proves nothing.** The check cannot see a change in what is *right*: new slang that the
-# model confidently passes, or a new policy, leaves the scores as they were. It cannot see a small
-# part of a file, and says nothing of a few rows. A warning, in turn, does not show that the promise
-# is broken, only that its proof is gone. Either way, the remedy is fresh labels, which
+# **Passing the check proves nothing.** New slang that the model confidently passes, or a new
+# policy, leaves the scores as they were. The check also misses a change in a small part of a file,
+# or in a very short file. A warning does not show that the promise is broken, only that its proof
+# no longer applies. Either way, the remedy is fresh labels, which
 # [spot checks](own_data.ipynb#when-the-comments-change) provide.
 #
 # ## Take-aways
 #
-# - A threshold read off a curve is an estimate. It is wrong on the bad side about half the time.
+# - A threshold read off a curve misses its target about half the time.
 # - A certificate costs coverage, or labels. When it cannot be had, the honest answer is a refusal.
 # - Publishing and removing each need one exact bound. A low risk limits neither the misses nor any
 #   one group's risk.
-# - It is a promise about independent rows like the calibration rows, and about no others.
+# - A certificate covers only independent rows that are like the calibration rows.
 #
 # Next: [your own data](own_data.ipynb).
 #
@@ -427,7 +430,7 @@ say(f"""
 
 # %% tags=["solution"]
 flawless = certify_threshold(np.arange(1000), np.zeros(1000), risk=0.001, delta=delta)
-say(f"About {flawless.rows_needed:,}. The refusal from 1,000 says so: *{flawless.explain()}*")
+say(f"Given 1,000 rows, the package refuses, and asks for about {flawless.rows_needed:,}.")
 
 # %% [markdown]
 # **3.** Hide HateCheck's rows among ordinary comments, as a tenth of the file. Does the check
