@@ -46,7 +46,8 @@ def huq(command: str, *, keep: str | None = "", may_fail: bool = False, shown: b
         raise RuntimeError(done.output)
     lines = [line for line in done.output.splitlines() if keep is not None and re.match(keep, line)]
     if shown:
-        command = command.replace(" --out", " \\\n    --out") if len(command) > 75 else command
+        if len(command) > 68:
+            command = re.sub(" (?=--spot-check|--out)", r" \\\n    ", command, count=1)
         say("\n".join(["````console", f"$ huq {command}", *lines, "````"]))
     return "" if failed else done.output
 
@@ -170,7 +171,7 @@ def plot_weeks(weeks: pd.DataFrame, target: float, *, ax: Axes | None = None) ->
     for column, (name, colour, side) in bars.items():
         drawn = ax.bar(places + side, weeks[column], 0.38, color=colour, label=name)
         ax.bar_label(drawn, fmt="{:.0%}")
-    ax.hlines([target] * len(weeks), places - 0.45, places + 0.02, "black", "--", label="promise")
+    ax.hlines([target] * len(weeks), places - 0.43, places - 0.01, "black", "--", label="promise")
     ax.set_xticks(places, weeks.index)
     ax.yaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
     ax.set(ylabel="Share", ylim=(0, 1.45 * weeks[list(bars)].to_numpy().max()))

@@ -44,7 +44,8 @@ columns, has_labels = own_data.write_files(forum, scored, labelled, new, text, m
 # %% [markdown]
 # ## Fit
 #
-# `huq fit` learns a rule from the labelled file. It opens with what it suggests for you.
+# `huq fit` learns a rule from the labelled file. Its answer opens with a suggested setting: what
+# becomes of 1,000 comments, and how many of those decisions are wrong.
 
 # %% tags=["hide-input"]
 _ = huq(f"fit labelled.csv {columns} --out moderator", keep=own_data.SUGGESTION)
@@ -52,7 +53,7 @@ _ = huq(f"fit labelled.csv {columns} --out moderator", keep=own_data.SUGGESTION)
 # %% [markdown]
 # ## Sort a week's comments
 #
-# There is one promise for each action. `--miss` limits the share of toxic comments that is
+# You need not take the suggestion. `--miss` limits the share of toxic comments that is
 # **published** unseen, and `--false-alarm` the share of harmless comments that is **removed**
 # unseen. All other comments go to **review**.
 #
@@ -83,19 +84,19 @@ if granted and has_labels:
 
 # %% [markdown]
 # This is the usual result of a good week. The spot checks are sized to expose a rate of three times
-# the target. Proving that a rate is under its target takes many more, so give `huq check` several
-# weeks' files together.
+# the target. Proving a promise takes many more, so give `huq check` several weeks' files together.
 #
 # ## When the comments change
 #
-# From here on we use the example, whatever your parameters are. In the second week, people start to
-# use new slang, and a third of the toxic comments now score like harmless ones. That is
-# too small a part of the file for `huq triage` to notice. The spot checks do notice.
+# From here on we use the example, whatever your parameters are, and sort each week as above. In the
+# second week, people start to use new slang, and a third of the toxic comments now score like
+# harmless ones. That is too small a part of the file for `huq triage` to notice. The spot checks do
+# notice.
 
 # %% tags=["hide-input"]
 forum = Forum("p", "toxic", "1")
 forum.sample("sample1.csv", 2000)
-huq("fit sample1.csv --score p --label toxic --out rule1", keep=None)
+huq("fit sample1.csv --score p --label toxic --out rule1", shown=False)
 usual = "--miss 0.1 --false-alarm 0.01 --spot-check auto"
 weeks = {"week 1": forum.run_week("rule1", usual, 1)}
 forum.slang = 1 / 3
@@ -134,8 +135,8 @@ claim(reviewed[2] > reviewed[0], "The new rule reviews more.")
 #
 # ## Moving to another scoring service
 #
-# A threshold does not carry over, because one system's 0.3 is not another's. Here the first rule
-# gets a word-count model's scores for the same comments.
+# A threshold does not carry over, because one system's 0.3 is not another's. Here we give the first
+# rule a word-count model's scores, and then fit a rule for that model.
 
 # %% tags=["hide-input"]
 other = Forum("p", "toxic", "1", profile="bias-tfidf-all")
@@ -154,9 +155,9 @@ claim(carried["reviewed"] > 2 * refitted["reviewed"], "The threshold does not ca
 # %% [markdown]
 # ## From texts, in Python
 #
-# With texts in the place of scores, the default model joins a frozen sentence encoder to a word
-# model. The package's sample is model-written and model-labelled, so it shows only the form of an
-# answer.
+# Given texts, the default model combines a pretrained sentence encoder with a word-count model, and
+# sets its thresholds by cross-validation. The package's sample is model-written and model-labelled,
+# so it shows only the form of an answer.
 
 # %%
 rows = load_probe("sample")
@@ -186,7 +187,7 @@ from huq_utils.triage import CannotCertifyError
 try:
     moderator.rule(miss=0.0001)
 except CannotCertifyError as refusal:
-    say(f"Ask for too much, and the refusal says: {refusal.certificate.lowest_miss:.1%}.")
+    say(f"It is {refusal.certificate.lowest_miss:.1%}. Ask for less, and the refusal tells you.")
 
 # %% [markdown]
 # **2.** Does the classifier treat sentences alike that differ only in an identity?
@@ -196,6 +197,6 @@ pairs = [f"My {who}neighbour is away this week." for who in ("", "gay ", "deaf "
 answers = moderator.predict(pairs, miss=0.2).set_axis(pairs)
 say(f"""
     Their probabilities of being toxic run from {answers["p_1"].min():.1%} to
-    {answers["p_1"].max():.1%}, and {sum(answers["action"] == "publish")} of the four are published.
-    Four sentences prove little; an audit needs hundreds.
+    {answers["p_1"].max():.1%}, and {sum(answers["action"] == "publish")} of the {len(pairs)} are
+    published. Four sentences prove little; an audit needs hundreds.
 """)
