@@ -67,6 +67,7 @@ def plot_pooled(
         shared = [score for score in by_set[0] if all(score in found for found in by_set)]
         means = {score: mean_interval(found[score] for found in by_set) for score in shared}
         plot_intervals(means, ax=ax).set_title(f"{model}, {len(by_set)} data sets")
+        ax.locator_params(axis="x", nbins=3)
     return figure
 
 

@@ -35,9 +35,10 @@ def plot_densities(
         if shown:
             peak = np.abs(height).argmax()
             place = {"ha": "left" if toxic else "right", "va": "bottom" if above else "top"}
-            ax.text(edges[peak + 1], height[peak], name[0] + "⁻⁺"[toxic], place, style="italic")
+            label = f" {name[0]}⁺" if toxic else f"{name[0]}⁻ "
+            ax.text(edges[peak + 1], height[peak], label, place, style="italic")
     if threshold is not None:
-        ax.axvline(threshold, color="black", linestyle="--", linewidth=1)
+        ax.vlines(threshold, -6, 6, "black", "--", linewidth=1)  # short of the labels
     ax.axhline(0, color="black", linewidth=0.8)
     ax.set(ylim=(-9, 9), xticks=[0, 0.5, 1])
     ax.set_yticks([-4, 4], ["rest", "group"], rotation=90, va="center")

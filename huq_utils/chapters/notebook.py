@@ -85,7 +85,8 @@ def table(frame: pd.DataFrame, *, digits: int = 1, prose: bool = False) -> None:
             return "–" if pd.isna(value) else f"{value:,.{digits}f}"
         text = f"{value:,}" if type(value) is int else str(value)
         # A cell must not break inside a figure's deviation or interval.
-        return re.sub(r" (?=±)|(?<=±) |(?<=[\d%],) (?=[+-])", "\u00a0", text).replace("|", r"\|")
+        joins = r" (?=±)|(?<=±) |(?<=[\d%],) (?=[+-]|[\d.]+%?\])"
+        return re.sub(joins, "\u00a0", text).replace("|", r"\|")
 
     header = [name or "" for name in frame.index.names] + list(frame.columns)
     keys = frame.index.nlevels
