@@ -5,7 +5,7 @@
 #
 # {{ about }}
 #
-# This page shows which score finds the errors on this set. Allow 5 minutes.
+# Allow 5 minutes.
 
 # %% tags=["parameters"]
 dataset = "paradetox"

@@ -198,9 +198,9 @@ unsure, mistaken = method_score(moderator, "HUQ-MD"), moderator.errors()
 lax = calibration_trials(unsure, mistaken, n_calibration, 0.1, delta, toxic=toxic, trials=50)
 let_through = lax.loc["certified", "miss"].mean()
 say(f"""
-    A promise that is nearly always refused is easy to keep, so it proves nothing. Nor does a low
-    risk limit the misses. In {moderator.title}, {toxic.mean():.0%} of the rows are toxic, and a
-    risk of 10% is kept while **{let_through:.0%}** of them get through.
+    A promise that is nearly always refused is easy to keep, so it proves nothing. Note also that a
+    low risk does not limit the misses. In {moderator.title}, {toxic.mean():.0%} of the rows are
+    toxic, and a risk of 10% is kept while **{let_through:.0%}** of them get through.
 """)
 claim((checked["broken, certified"] <= delta).all(), "The promise is kept on every set.")
 claim(let_through > 0.2, "A low risk lets many toxic comments through.")
@@ -236,9 +236,9 @@ claim(middle[100] < middle[1000] < middle[10_000], "More calibration rows buy mo
 #
 # $$\max_S \, b_S \le \text{target}.$$
 #
-# It is still one threshold, so we need not know a new comment's group. Groups may overlap. Nor need
-# we divide $\delta$ among them: a threshold that is bad for some group must still pass that group's
-# own test.
+# It is still one threshold, so we need not know a new comment's group. Groups may overlap, and
+# $\delta$ is not divided among them: a threshold that is bad for some group must still pass that
+# group's own test.
 #
 # Our world is now the Wikipedia comments that name an identity, and we take the largest groups.
 
@@ -341,7 +341,7 @@ claim(spammed["both"] <= delta < 0.5 < spammed["each text once"], "Repeats must 
 #
 # The proof needs new rows to be drawn like the calibration rows. Twitter's are not: its validation
 # rows are tweets on which the raters agreed, and its test rows those on which they did not. We use
-# SR here, because HUQ is tuned on the validation rows, so they cannot also calibrate it.
+# SR here, because the rows that tuned HUQ cannot also calibrate it.
 
 # %% tags=["hide-input"]
 if twitter := models.get("Twitter"):

@@ -187,7 +187,7 @@ from huq_utils.triage import CannotCertifyError
 try:
     moderator.rule(miss=0.0001)
 except CannotCertifyError as refusal:
-    say(f"It is {refusal.certificate.lowest_miss:.1%}. Ask for less, and the refusal tells you.")
+    say(f"The refusal of a lower target gives the answer: {refusal.certificate.lowest_miss:.1%}.")
 
 # %% [markdown]
 # **2.** Does the classifier treat sentences alike that differ only in an identity?

@@ -77,8 +77,8 @@ if shipped:
 # The table gives HUQ-MD's change in AUC-RC against the softmax response (SR). Below zero, HUQ is
 # better. A published improvement of at least 1% **replicated** if our BERT runs show a significant
 # one, whose interval excludes zero. It **failed to replicate** if our estimate shows no improvement
-# at all. Otherwise we say if our interval **rules out** the published size. For Jigsaw and Amazon,
-# MiniLM ran on smaller substitutes.
+# at all. Otherwise the table says whether our interval **rules out** the published size. For Jigsaw
+# and Amazon, MiniLM ran on smaller substitutes.
 
 # %% Set our changes beside the published ones tags=["hide-input"]
 table(chapter.replication_table(models, "BERT").rename_axis("HUQ-MD against SR"))
@@ -237,6 +237,8 @@ say("A count of lowest means takes every small gap for a win, including those du
 outcomes = chapter.replication_table(models, "BERT", "HUQ-RDE").groupby("outcome").groups
 say(f"""
     They replicated on {listed(outcomes.get("replicated", []), empty="no set")}, and failed to
-    replicate on {listed(outcomes.get("failed to replicate", []), empty="no set")}. Choose your main
+    replicate on {listed(outcomes.get("failed to replicate", []), empty="no set")}. The published
+    size is ruled out on
+    {listed(outcomes.get("published size ruled out", []), empty="no other set")}. Choose your main
     comparison before you see the results: with three hybrids, a lucky one is easy to find.
 """)
