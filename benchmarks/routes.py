@@ -38,7 +38,7 @@ def with_ratings() -> Iterator[Row]:
     for route, found in zip(
         ["`--score`", "`--combine`", "`--text`"], np.array(shares).T, strict=True
     ):
-        spread = f"{found.min():.0%} to {found.max():.0%} over eight models"
+        spread = f"{found.min():.0%} to {found.max():.0%} over eight draws"
         yield ["Civil Comments, 2,000 labels", route, f"{found.mean():.0%}", spread]
 
 

@@ -148,9 +148,7 @@ class Certificate:
                 reason = "no row that could be accepted is right" if name == "risk" else reason
                 return f"{said} No {rate} can be certified: {reason}."
             if lowest > target:
-                said += (
-                    f" The lowest {rate} that can be certified is {shown:g} ({_percent(shown)})."
-                )
+                said += f" The lowest {rate} that can be certified is {shown:g}."
         return f"{said} {self._advice()}"
 
     def _groups_in_the_way(self) -> str:
@@ -161,7 +159,7 @@ class Certificate:
         more = f" and {len(others) - 5} more" if len(others) > 5 else ""
         return (
             f" The group {weakest} stands in the way, with {self.weakest_rows:,} of the {kind}rows."
-        ) + (f" Also short: {', '.join(others[:5])}{more}." if others else "")
+        ) + (f" The same goes for {', '.join(others[:5])}{more}." if others else "")
 
     def _advice(self) -> str:
         if self.rows_needed is not None:

@@ -74,11 +74,12 @@ def _export(model: TorchModel, runtime: str) -> OnnxModel:
     longest = max(model.max_length, min(model.positions, _LONGEST))
     graph = _trace(model)
     exact = OnnxModel(graph.SerializeToString(), model.reader, "onnx", longest)
-    # A trace can keep a branch that suits only its example's length.
-    for row in model.reader.made_up([1, 2, model.max_length, longest]):
-        gap = distance(joined_outputs(exact, [row]), joined_outputs(model, [row]))
+    # A trace can keep a branch that suits only its example's shape.
+    for lengths in [1], [2], [3, 3, 3], [model.max_length], [longest]:
+        rows = model.reader.made_up(lengths)
+        gap = distance(joined_outputs(exact, rows), joined_outputs(model, rows))
         if not gap < 10 * FLOAT32_TOLERANCE:
-            raise ValueError(f"on {len(row)} tokens, its outputs are not those of torch")
+            raise ValueError(f"on {lengths[0]} tokens, its outputs are not those of torch")
     if runtime == "onnx":
         return exact
     rounded = OnnxModel(_quantise(graph), model.reader, runtime, longest)
@@ -90,14 +91,14 @@ def _export(model: TorchModel, runtime: str) -> OnnxModel:
 def _trace(model: TorchModel) -> onnx.ModelProto:
     with torch.no_grad(), parametrize.cached():
         # Normalised weights are worked out in this first pass, and enter the graph as constants.
-        example = torch.tensor(model.reader.made_up([3]))
+        example = torch.tensor(model.reader.made_up([3, 3]))
         model(example)
         program = torch.onnx.export(
             model,
             (example,),
             input_names=[INPUT],
             output_names=OUTPUTS,
-            dynamic_shapes=({1: "tokens"},),
+            dynamic_shapes=({0: "rows", 1: "tokens"},),
             dynamo=True,
             verbose=False,
         )

@@ -177,7 +177,7 @@ def test_a_refused_miss_names_a_rate_and_a_number_of_rows_that_succeed(risk):
 
     refused = certify(0.05)
     assert "500 calibration rows, 20 of them toxic" in refused.explain()
-    lowest = float(re.search(r"miss rate that can be certified is ([\d.]+)", refused.explain())[1])
+    lowest = float(re.search(r"miss rate that can be certified is (0.\d+)", refused.explain())[1])
     assert (certify(lowest).coverage, certify(lowest - 1e-4).coverage) == (1, 0)
     assert certify(0.05, refused.rows_needed).coverage == 1
     assert certify(1e-4).rows_needed > 700_000
@@ -196,7 +196,7 @@ def test_a_refusal_names_the_groups_that_are_short_of_rows():
 
     refused = certify(0.1)
     assert (refused.short_groups, refused.weakest_group) == (("fewest", "few"), "fewest")
-    assert "'fewest' stands in the way, with 10 of the rows. Also short: 'few'" in refused.explain()
+    assert re.search("'fewest' stands in the way, with 10 of the rows.*'few'", refused.explain())
     assert certify(refused.lowest_risk).coverage == certify(0.1, refused.rows_needed).coverage == 1
     assert "within every group" in certify(0.5).explain()
     no_toxic = certify(None, miss=0.5, toxic=np.arange(1000) % 50 == 0)

@@ -121,5 +121,5 @@ def _summary(work: Triage, counts: Counter[Any], out: Path) -> Iterator[str]:
             f"no {WORDS[name][0]}" if math.isnan(rate) else f"a {WORDS[name][0]} of {rate:.1%}"
             for name, rate in rates.items()
         ]
-        said += f". Four times in five, so many would expose {' or '.join(shown)}"
+        said += f". They have an 80% chance of exposing {' or '.join(shown)}"
     yield f"{said}. Label every row that has a weight, and then run huq check on the file."
