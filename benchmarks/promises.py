@@ -41,7 +41,7 @@ def encoding_once(texts: list[str]) -> Callable[..., Any]:
         return (
             replace(found, **parts),
             rows.searchsorted(owners[windows]),
-            terms.take(rows),
+            terms.take(windows),
             folds[rows],
         )
 

@@ -15,13 +15,14 @@ class Outputs:
 
     ``truncated`` says that the end of the text was not read. ``unreadable`` says that over half
     of the row's tokens or characters became the unknown token, or that a text which is not blank
-    gave no token, so that its prediction means nothing.
+    gave no token, so that its prediction means nothing. ``passages`` are the texts that were read.
     """
 
     logits: np.ndarray
     features: np.ndarray
     truncated: np.ndarray
     unreadable: np.ndarray
+    passages: np.ndarray | None = None
     selector: np.ndarray | None = None
 
 
@@ -73,4 +74,5 @@ class TextModel(ABC):
 
     def _outputs(self, windows: Windows, batch_size: int | None, progress: bool) -> Outputs:
         arrays = self.run(windows.tokens, batch_size, progress)
-        return Outputs(truncated=windows.truncated, unreadable=windows.unreadable, **arrays)
+        flags = {"truncated": windows.truncated, "unreadable": windows.unreadable}
+        return Outputs(**arrays, **flags, passages=windows.passages)

@@ -18,9 +18,10 @@ _WORD_SPLITTER = pre_tokenizers.BertPreTokenizer()
 
 
 class Windows(NamedTuple):
-    """Each window's unpadded token ids, the number of its text, and the flags of ``Outputs``."""
+    """Each window's unpadded token ids, its part of a text, that text's number, and its flags."""
 
     tokens: list[list[int]]
+    passages: np.ndarray
     text_numbers: np.ndarray
     truncated: np.ndarray
     unreadable: np.ndarray
@@ -46,13 +47,14 @@ class TextReader:
         rows = []
         for number, text in enumerate(as_strings(texts)):
             windows, cut = self._windows(text, most)
-            for ids, lost_characters in windows:
+            for ids, passage, lost_characters in windows:
                 words = len(ids) - self._added
                 lost = lost_characters or ids.count(self.unknown) > words / 2
+                lost = lost if words else bool(text.strip())
                 # A tokenizer that adds no tokens of its own leaves nothing of an empty text.
-                rows.append((ids or [self.pad], number, cut, lost if words else bool(text.strip())))
-        tokens, *columns = zip(*rows, strict=True)
-        return Windows(list(tokens), *map(np.array, columns))
+                rows.append((ids or [self.pad], passage, number, cut, lost))
+        tokens, passages, *columns = zip(*rows, strict=True)
+        return Windows(list(tokens), np.array(passages, object), *map(np.array, columns))
 
     def made_up(self, lengths: Sequence[int]) -> list[list[int]]:
         """Rows of random token ids, always the same ones, for trying a network out."""
@@ -61,17 +63,17 @@ class TextReader:
         rng = np.random.RandomState(0)
         return [rng.choice(ids, length).tolist() for length in lengths]
 
-    def _windows(self, text: str, most: int) -> tuple[list[tuple[Any, bool]], bool]:
-        """Each window's ids and whether most of its characters are lost; whether text is left."""
+    def _windows(self, text: str, most: int) -> tuple[list[tuple[Any, str, bool]], bool]:
+        """Each window's ids, its passage, and whether that is mostly lost; whether text is left."""
         if not isinstance(self.tokenizer, Tokenizer):
             ids = self.tokenizer.encode(text, truncation=True, max_length=self.max_length)
-            return [(ids, False)], len(self.tokenizer.tokenize(text)) + self._added > len(ids)
+            return [(ids, text, False)], len(self.tokenizer.tokenize(text)) + self._added > len(ids)
         if self.tokenizer.token_to_id(HASHED) is not None:
             text = " ".join(map(word_hash, split_words(text)))
         whole = self.tokenizer.encode(text)
         ids, spans = whole.ids, whole.offsets
         if len(ids) <= self.max_length:
-            return [(ids, self._mostly_unknown(ids, spans, text))], False
+            return [(ids, text, self._mostly_unknown(ids, spans, text))], False
         # Every window gets the tokens that the tokenizer put before and after the text.
         first = whole.sequence_ids.index(0)
         last, width = first + len(ids) - self._added, self.max_length - self._added
@@ -80,7 +82,8 @@ class TextReader:
         for start in starts[:most]:
             part = slice(start, min(start + width, last))
             lost = self._mostly_unknown(ids[part], spans[part], text)
-            windows.append((ids[:first] + ids[part] + ids[last:], lost))
+            passage = text[spans[start][0] : spans[part.stop - 1][1]]
+            windows.append((ids[:first] + ids[part] + ids[last:], passage, lost))
         return windows, len(starts) > most
 
     def _mostly_unknown(self, ids: list[int], spans: list[tuple[int, int]], text: str) -> bool:

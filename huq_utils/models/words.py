@@ -32,6 +32,11 @@ class Terms(NamedTuple):
     def take(self, rows: np.ndarray) -> "Terms":
         return Terms(self.pieces[rows], self.hashes)
 
+    def joined(self, owners: np.ndarray) -> "Terms":
+        """A row for each text, from those of its windows."""
+        sums = sparse.csr_matrix((np.ones(len(owners), np.float32), (owners, range(len(owners)))))
+        return Terms(sums @ self.pieces, self.hashes)
+
 
 class WordModel(Estimator):
     """A classifier that counts words, word pairs, and runs of 2 to 5 characters within words.

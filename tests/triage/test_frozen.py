@@ -120,6 +120,14 @@ def test_scores_add_what_the_texts_lack(fit, frozen, comments, tmp_path):
         both.predict(new["comment"])
 
 
+def test_harmless_padding_does_not_hide_a_toxic_window(fit, comments):
+    classifier, toxic = fit(comments[:600], {"max_length": 10}), "rotten word1 word2 word3 " * 2
+    padding = "lovely word4 word5 word6 " * 40
+    alone, *padded = classifier.predict([toxic, toxic + padding], review=0)["p_toxic"]
+    assert alone > 0.9
+    assert padded == pytest.approx([alone], abs=0.01)
+
+
 def test_three_classes_and_long_texts(fit, comments):
     rows = comments[:400].assign(label=comments["comment"].str.split().str[0])
     classifier = fit(rows, {"max_length": 8}, positive="rotten", harmless=["lovely", "perhaps"])

@@ -89,7 +89,8 @@ class FrozenSource(Source):
             starts[learning], targets[learning], hidden_from[learning], N_FOLDS, self.seed
         )
         parts = (learning & (hidden_from != fold) for fold in range(N_FOLDS))
-        self.words = [models.WordModel(n_classes).fit(terms.take(p), numbers[p]) for p in parts]
+        whole = terms.joined(owners)
+        self.words = [models.WordModel(n_classes).fit(whole.take(p), numbers[p]) for p in parts]
 
         signs, reading = self._signs(sample.inputs, *encoded)
         held_out, truth = signs[1, learning & ~extra, :-1], numbers[learning & ~extra]
@@ -137,13 +138,16 @@ class FrozenSource(Source):
     def _encode(self, texts: list[str], progress: bool) -> tuple[Any, np.ndarray, Any, np.ndarray]:
         folds = pd.util.hash_array(fingerprints(texts) ^ self.seed) % N_FOLDS
         found, owners = self.encoder.predict_windows(texts, progress=progress)
-        return found, owners, models.count_terms(texts), folds.astype(np.int64)
+        return found, owners, models.count_terms(found.passages), folds.astype(np.int64)
 
     def _signs(
         self, inputs: Inputs, found: Any, owners: np.ndarray, terms: Any, folds: np.ndarray
     ) -> tuple[np.ndarray, Reading]:
         """What the blend weighs: by the mean of all models, and by those of the row's own fold."""
         by_kernel = self.kernel.margins(found.features)
+        parts = owners  # Harmless padding must not thin out the words of a toxic window.
+        if self.positive is None:
+            terms, parts = terms.joined(owners), np.arange(len(folds))
         by_words = np.stack([model.margins(terms) for model in self.words], axis=1)
         flags = text_flags(inputs.texts or [], found, by_kernel.mean(axis=1), owners, self.positive)
         others = np.ones((len(folds), 1))
@@ -152,12 +156,10 @@ class FrozenSource(Source):
             leads = given.logits - given.logits.mean(axis=1, keepdims=True)
             others = np.c_[leads.clip(-_LARGEST_LOGIT / 2, _LARGEST_LOGIT / 2), others]
             flags = np.where(given.flags == "", flags, given.flags)
-        own_words = by_words[np.arange(len(folds)), folds]
+        own = [m[np.arange(len(m)), folds[n]] for m, n in [(by_kernel, owners), (by_words, parts)]]
         signs = []
-        for kernel, words in [
-            (by_kernel.mean(axis=1), by_words.mean(axis=1)),
-            (by_kernel[np.arange(len(owners)), folds[owners]], own_words),
-        ]:
+        for kernel, words in (by_kernel.mean(axis=1), by_words.mean(axis=1)), own:
             chosen = deciding_windows(kernel, owners, self.positive)
+            words = words[deciding_windows(words, parts, self.positive)]
             signs.append(np.c_[kernel[chosen], words, others])
-        return np.array(signs), Reading(own_words, found.features[chosen], flags, own_words, folds)
+        return np.array(signs), Reading(words, found.features[chosen], flags, words, folds)
