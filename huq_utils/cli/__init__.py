@@ -47,7 +47,12 @@ class ListsCommand(Command):
         return super().parse_args(ctx, spread)
 
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
 app.command(cls=ListsCommand)(runs.run)
 app.command(cls=ListsCommand)(runs.tune)
 for command in (triage.fit, triage.triage, triage.check, triage.audit):

@@ -29,14 +29,14 @@ from huq_utils.uncertainty.registry import method_names
 
 File = Annotated[Path, Argument(help="CSV, TSV, JSON, Parquet or xlsx.")]
 Label = Annotated[str, Option(help="The column of true labels.")]
-Text = Annotated[str | None, Option(help="The column of texts. Or give --score.")]
+Text = Annotated[str | None, Option(help="The column of texts.")]
 Scores = Annotated[list[str] | None, Option(help="A column of scores, or one for each class: a,b.")]
 Groups = Annotated[str, Option(help="Columns that mark identities, as in muslim,female.")]
 Weight = Annotated[str | None, Option(help="A column with 1 over each row's chance of a label.")]
 Harmless = Annotated[list[str] | None, Option(help="A label that means harmless; repeatable.")]
 NoLabel = Annotated[list[str] | None, Option(help="A label that marks a skipped row; repeatable.")]
 AtRandom = Annotated[bool, Option("--missing-at-random", help="Labels were left out by chance.")]
-ScaleOption = Annotated[Scale | None, Option(help="By default, found from the scores.")]
+ScaleOption = Annotated[Scale | None, Option(help="What kind of number the scores are.")]
 HigherIs = Annotated[Side | None, Option(help="What a larger score means.")]
 Risk = Annotated[float | None, Option(help="The share of accepted rows that may be wrong.")]
 Miss = Annotated[float | None, Option(help="The share of toxic rows that may be published.")]
@@ -46,6 +46,7 @@ Quiet = Annotated[bool, Option("--quiet", help="Show no progress bars.")]
 # Typer's mark for an option that must be given, after one that need not.
 _REQUIRED: Any = ...
 _IN_DOUBT = 3
+_METHOD_HELP = f"By default HUQ-MD, or SR for scores alone. One of {', '.join(method_names())}."
 
 
 def fit(
@@ -55,11 +56,11 @@ def fit(
     out: Annotated[Path, Option(help="The folder to save the classifier in.")] = _REQUIRED,
     score: Scores = None,
     combine: Annotated[bool, Option("--combine", help="Learn from --score and --text.")] = False,
-    also: Annotated[list[Path] | None, Option(help="Labelled rows that only train.")] = None,
-    encoder: Annotated[str | None, Option(help="Another frozen encoder.")] = None,
+    also: Annotated[list[Path] | None, Option(help="A file that only trains; repeatable.")] = None,
+    encoder: Annotated[str | None, Option(help="A frozen encoder other than MiniLM.")] = None,
     holdout: Annotated[bool, Option("--holdout", help="Keep rows aside to certify.")] = False,
-    model: Annotated[str | None, Option(help="To fine-tune; or a finished or saved one.")] = None,
-    method: Annotated[str | None, Option(help=f"One of {', '.join(method_names())}.")] = None,
+    model: Annotated[str | None, Option(help="A Hugging Face name, or a folder.")] = None,
+    method: Annotated[str | None, Option(help=_METHOD_HELP)] = None,
     groups: Groups = "",
     positive: shared.Positives = None,
     harmless: Harmless = None,
@@ -71,11 +72,11 @@ def fit(
     miss_cost: Annotated[float | None, Option(help="How many false alarms a miss costs.")] = None,
     retrain: Annotated[bool, Option("--retrain", help="Give a model a new head.")] = False,
     label_map: Annotated[list[str] | None, Option(help="LABEL=CLASS of a model or score.")] = None,
-    epochs: Annotated[int | None, Option(help="3, or up to 10 for few rows.", min=1)] = None,
-    learning_rate: Annotated[float | None, Option(help="By the model's size.")] = None,
-    batch_size: Annotated[int | None, Option(help="Rows in a step: 32.", min=1)] = None,
-    max_length: Annotated[int | None, Option(help="Tokens read at a time: 128.")] = None,
-    runtime: Annotated[str | None, Option(help="For --model: torch, onnx or int8.")] = None,
+    epochs: Annotated[int | None, Option(help="By default 3, or up to 10.", min=1)] = None,
+    learning_rate: Annotated[float | None, Option(help="By default 1e-4 or 3e-5.")] = None,
+    batch_size: Annotated[int | None, Option(help="By default 32 rows.", min=1)] = None,
+    max_length: Annotated[int | None, Option(help="Tokens in a window; by default 128.")] = None,
+    runtime: Annotated[str | None, Option(help="By default torch; or onnx or int8.")] = None,
     seed: Annotated[int, Option(help="For the split and the training.", min=0)] = 0,
     device: shared.Device = "auto",
     encoding: shared.Encoding = None,
@@ -83,7 +84,12 @@ def fit(
     force: Annotated[bool, Option("--force", help="Replace a saved classifier.")] = False,
     quiet: Quiet = False,
 ) -> None:
-    """From labelled texts or scores, fit a classifier that knows when to ask, and its report."""
+    """From labelled texts or scores, fit a classifier that knows when to ask, and its report.
+
+    By default, texts go through a frozen encoder. An encoder given as --model is fine-tuned, a
+    finished classifier is kept as it is, and a saved one is calibrated again. Without --model,
+    --retrain, --epochs, --learning-rate, --batch-size or --runtime fine-tunes MiniLM.
+    """
     columns = Columns(label, text, _names(*score or []), _names(groups), weight)
     if not (text or columns.scores):
         fail("give --text, the column of texts, or --score, that of a system's scores", status=2)
@@ -110,7 +116,7 @@ def triage(
     review: Annotated[float | None, Option(help="Or review this share, as in 0.10.")] = None,
     delta: Annotated[float, Option(help="The chance that a promise fails.")] = 0.05,
     each_group: Annotated[bool, Option("--each-group", help="Promise it in every group.")] = False,
-    predicted_class: Annotated[str | None, Option("--class", help="Accept no other.")] = None,
+    predicted_class: Annotated[str | None, Option("--class", help="The class to accept.")] = None,
     empirical: Annotated[bool, Option("--empirical", help="Decide with no promise.")] = False,
     spot_check: Annotated[str | None, Option(help="Accepted rows to label: auto or 0.05.")] = None,
     seed: Annotated[int | None, Option(help="To repeat the spot checks.", min=0)] = None,
@@ -118,14 +124,18 @@ def triage(
     scale: ScaleOption = None,
     positive: shared.Positives = None,
     harmless: Harmless = None,
-    exact_text: Annotated[bool, Option("--exact-text", help="No formula guard.")] = False,
+    exact_text: Annotated[bool, Option("--exact-text", help="Leave formulas live.")] = False,
     device: shared.Device = "auto",
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     force: Annotated[bool, Option("--force", help="Replace the file to write.")] = False,
     quiet: Quiet = False,
 ) -> None:
-    """Say of every row of a file whether to publish, remove or review it."""
+    """Say of every row of a file whether to publish, remove or review it.
+
+    By default, the columns, the scale and the toxic class are those of the fit. In CSV, a text that
+    a spreadsheet would run as a formula gets an apostrophe before it, unless you add --exact-text.
+    """
     if ((risk, miss, false_alarm) == (None, None, None)) == (review is None):
         fail("give either a promise (--miss, --false-alarm, --risk) or --review", status=2)
     try:
@@ -184,15 +194,18 @@ def audit(
     scale: ScaleOption = None,
     higher_is: HigherIs = None,
     review: Annotated[float, Option(help="The share that --uncertainty defers.")] = 0.1,
-    min_rows: Annotated[int | None, Option(help="Of each class in a group: 10.", min=1)] = None,
-    resamples: Annotated[int | None, Option(help="For intervals: up to 1000.", min=0)] = None,
+    min_rows: Annotated[int | None, Option(help="By default 10 of each class.", min=1)] = None,
+    resamples: Annotated[int | None, Option(help="By default up to 1,000.", min=0)] = None,
     as_json: AsJson = False,
     html: Annotated[Path | None, Option(help="Write a report to this file.")] = None,
     force: Annotated[bool, Option("--force", help="Replace the file of --html.")] = False,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
 ) -> None:
-    """Measure the errors and the identity bias of any system's scores."""
+    """Measure the errors and the identity bias of any system's scores.
+
+    A group counts in the final score if it has --min-rows toxic rows, and as many harmless ones.
+    """
     columns = Columns(label, text, [score, *filter(None, [uncertainty])], _names(groups), weight)
     with explained(status=1), noting_warnings() as cautions:
         if html is not None:

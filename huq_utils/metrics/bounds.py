@@ -131,7 +131,7 @@ class Promises:
             raise ValueError("give a `risk`, a `miss` rate or a `false_alarm` rate")
         for name, value in (self.targets | {"delta": self.delta}).items():
             if not (isinstance(value, Real) and 0 < float(value) < 1):
-                raise ValueError(f"{name} must be above 0 and below 1 (0.02 is 2%), got {value!r}")
+                raise ValueError(f"`{name}=` must lie between 0 and 1 (0.02 is 2%), got {value!r}")
 
     @property
     def targets(self) -> dict[str, float]:

@@ -118,7 +118,9 @@ def paired_difference(first: Interval, second: Interval, *, confidence: float = 
     """
     _require_same_resamples([first, second])
     by_seed = first.by_seed + (-second).by_seed
-    if len(first.by_seed) == len(second.by_seed) == 1 and len(by_seed[0]) == len(by_seed[1]):
+    if len(by_seed) == 1:  # each seed is compared with the side that has none
+        by_seed = (by_seed[0] + (-second.estimate if first.by_seed else first.estimate),)
+    elif len(first.by_seed) == len(second.by_seed) == 1 and len(by_seed[0]) == len(by_seed[1]):
         by_seed = (by_seed[0] + by_seed[1],)
     estimate, draws = first.estimate - second.estimate, first.draws - second.draws
     return _interval(estimate, draws, by_seed, confidence)

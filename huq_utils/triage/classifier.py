@@ -1,5 +1,6 @@
 """A classifier that knows when to ask a person: the Python interface."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from huq_utils.triage.fitting import Announce, fit_sample
 from huq_utils.triage.labels import NO_LABEL, TOXIC, Meanings, Where, class_number, read_labels
 from huq_utils.triage.migration import read_migrated
 from huq_utils.triage.options import Options
-from huq_utils.triage.rule import Rule, budget_rule, promised_rule, warn_if_tied
+from huq_utils.triage.rule import Rule, budget_rule, describe_ties, promised_rule
 from huq_utils.triage.sample import Inputs, Sample
 
 DEFAULT_REVIEW = 0.1
@@ -116,6 +117,7 @@ class SelectiveClassifier(Options):
         options, earlier, said = self.clone(), None, Meanings.of(positive, harmless, no_label)
         if self.model and storage.is_saved(self.model):
             earlier = Fitted.load(read_migrated(Path(self.model)), options)
+            earlier.source.require_inputs(inputs)
         stored = earlier.meanings if earlier else Meanings()
         if earlier and not earlier.source.reads_texts:  # there is nothing to keep
             options, earlier = self.clone(model=None), None
@@ -165,7 +167,7 @@ class SelectiveClassifier(Options):
         self._require_fitted("fitted_")
         fitted, toxic = self.fitted_, self._toxic_classes(positive)
         only = None if predicted_class is None else class_number(fitted.classes, predicted_class)
-        if (miss, false_alarm) != (None, None):
+        if toxic or (miss, false_alarm) != (None, None):
             self._require_meanings(toxic, Meanings.of(None, harmless).harmless)
         asked = risk, miss, false_alarm, review, delta, only, each_group, toxic, empirical
         if asked in fitted.memo:
@@ -177,7 +179,8 @@ class SelectiveClassifier(Options):
                 )
             review = DEFAULT_REVIEW if review is None else review
             rule = budget_rule(fitted.calibration, review, toxic)
-            warn_if_tied(rule, fitted.calibration, review)
+            if ties := describe_ties(rule, fitted.calibration, review):
+                warnings.warn(ties, stacklevel=2)
             return fitted.memo.setdefault(asked, rule)
         if review is not None:
             raise ValueError("give either promises or a `review=` budget, and not both")
@@ -223,8 +226,8 @@ class SelectiveClassifier(Options):
         triage = Triage(self.fitted_, rule, shift or self.shift_check(rule), spot_check, seed)
         found = triage.read(Inputs.of(texts, scores, where, scale))
         triage.settle()
-        table, given = triage.decide(found), texts if scores is None else scores
-        return table.set_axis(given.index) if isinstance(given, pd.Series | pd.DataFrame) else table
+        indexed = [rows for rows in (scores, texts) if isinstance(rows, pd.Series | pd.DataFrame)]
+        return triage.decide(found).set_axis(indexed[0].index) if indexed else triage.decide(found)
 
     def shift_check(self, rule: Rule | None = None) -> ShiftCheck:
         """To pass to ``predict``. Its ``result()`` says if the new rows differ from calibration.

@@ -94,9 +94,9 @@ def fit_sample(
 
 def _resume(earlier: Fitted, options: Options, sample: Sample, announce: Announce) -> Sample:
     """The sample in the earlier classifier's classes."""
-    training = "retrain", "epochs", "learning_rate", "encoder"
+    training = ["retrain", "epochs", "learning_rate", "encoder"]
+    training += [] if earlier.source.score_names else ["combine"]
     options.refuse(*training, since=f"{options.model} is kept as it is, and only calibrated again")
-    earlier.source.require_inputs(sample.inputs)
     names = list(map(as_text, earlier.classes))
     order = match_classes(sample.labels.classes, names, options.label_map, "")
     labels = sample.labels.renumbered(earlier.classes, order, earlier.positive)
@@ -119,7 +119,7 @@ def _split(
     """The rows in their parts, and those that calibrate. It says what they can prove."""
     n_given, extra = np.sum(~sample.part("train_only")), sample.part("train_only")
     if extra.any() and source.shares and not source.shares[0]:
-        raise ValueError("rows that only train are of no use, since nothing is trained in this fit")
+        raise ValueError("`train_only=` is of no use, since nothing is trained in this fit")
     sample = sample.split(source.shares, seed, learnt)
     # Under SR a cut-off can only narrow a bound on one class, so its tuning rows calibrate those.
     all_count = method == "SR" and not sample.part("fit").any()
@@ -130,6 +130,8 @@ def _split(
             "The rows are taken to be a random sample of the comments to come. If some were more "
             "likely to be labelled, such as flagged or reviewed ones, give `weights=`."
         )
+    else:
+        announce("By their weights, the rows that calibrate were thinned to a uniform sample.")
     if skipped := np.sum(sample.labels.numbers == NO_LABEL):
         warnings.warn(
             f"{skipped:,} rows have no label, and count against every promise, since raters tend "

@@ -1,7 +1,6 @@
 """Which rows to decide unseen: thresholds that keep a promise, or one that fits a budget."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -160,6 +159,12 @@ def promised_rule(
     limits = np.full(len(classes), -math.inf)
     for side, asked in sides:
         among, delta = [n for n in side if only in (None, n)], promises.delta / len(sides)
+        if not among:
+            raise ValueError(
+                f"`{next(iter(asked))}=` could decide no row. `miss=` only publishes harmless "
+                "classes and `false_alarm=` only removes toxic ones, so each needs such a class "
+                "that `positive=` and `predicted_class=` leave to it."
+            )
         found = certify(calibration, risk, delta, among, toxic=toxic, groups=groups, **asked)
         found = replace(found, delta=promises.delta)
         if found.threshold is None:
@@ -180,15 +185,16 @@ def budget_rule(calibration: pd.DataFrame, review: float, toxic: tuple[int, ...]
     return Rule("empirical", limits, toxic).described(calibration)
 
 
-def warn_if_tied(rule: Rule, calibration: pd.DataFrame, review: float) -> None:
+def describe_ties(rule: Rule, calibration: pd.DataFrame, review: float) -> str:
+    """Why a budget's rule reviews far fewer rows than were asked for, if it does."""
     reviewed = 1 - rule.accepts(calibration, calibration["flagged"]).mean()
-    if reviewed < review / 2 - 1 / len(calibration):
-        warnings.warn(
-            f"`review={review:g}` sends only {reviewed:.1%} of the calibration rows to review, "
-            "because the next rows all tie, as verdicts of 0 and 1 do. To tell them apart, use "
-            "finer scores, or fit with `texts=` and `combine=True`.",
-            stacklevel=2,
-        )
+    if reviewed >= review / 2 - 1 / len(calibration):
+        return ""
+    return (
+        f"`review={review:g}` sends only {reviewed:.1%} of the calibration rows to review, "
+        "because the next rows all tie, as verdicts of 0 and 1 do. To tell them apart, use "
+        "finer scores, or fit with `texts=` and `combine=True`."
+    )
 
 
 def _n_classes(calibration: pd.DataFrame) -> int:

@@ -79,7 +79,7 @@ def test_a_refusal_names_a_risk_and_a_number_of_rows_that_succeed():
     scores, errors = np.arange(200), np.arange(200) % 50 == 49
     refused = certify_threshold(scores, errors, risk=0.03)
     assert (refused.threshold, refused.coverage) == (None, 0)
-    lowest = float(re.search(r"can be certified is ([\d.]+)", refused.explain())[1])
+    lowest = float(re.search(r"can be certified is (0\.\d+)", refused.explain())[1])
     assert certify_threshold(scores, errors, risk=lowest).threshold is not None
     assert certify_threshold(scores, errors, risk=lowest - 1e-4).threshold is None
     copies = -(-refused.rows_needed // 200)

@@ -142,3 +142,10 @@ def test_an_interval_holds_only_values_that_its_measure_can_take():
     risk, errors = (review.interval(metric, 1, "deaf") for metric in ("risk", "errors"))
     assert (risk.low, risk.high, errors.low) == (0, 1, 0)
     assert errors.high > 1
+
+
+def test_each_seed_is_compared_with_a_side_that_has_no_seeds():
+    values = np.array([[5.0, 5.1, 4.9], [7.0, 7.1, 6.9]])
+    seeds, fixed = Resampled(values).interval(), Resampled(values[:1] - 1, False).interval()
+    assert paired_difference(seeds, fixed).by_seed[0].tolist() == [1, 3]
+    assert paired_difference(fixed, seeds).by_seed[0].tolist() == [-1, -3]

@@ -242,7 +242,7 @@ def test_the_best_case_is_what_flawless_rows_certify(n):
         ({}, "give a `risk`"),
         ({"miss": 0.1}, "need `toxic`"),
         ({"false_alarm": 0.1}, "need `toxic`"),
-        ({"miss": 5, "toxic": [0, 1]}, "miss must be"),
+        ({"miss": 5, "toxic": [0, 1]}, "`miss=` must lie"),
         ({"miss": 0.1, "toxic": [1]}, "toxic has 1"),
         ({"risk": 0.1, "repeats": ["a"]}, "repeats has 1"),
         ({"risk": 0.1, "groups": pd.DataFrame({"a": [1]})}, "groups has 1"),

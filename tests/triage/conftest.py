@@ -59,6 +59,7 @@ def saved(fitted, tmp_path_factory):
 @pytest.fixture
 def huq(tmp_path, monkeypatch, comments):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")  # an audit is wrapped to the terminal
     comments.to_csv("rows.csv", index=False)
     return lambda *words: CliRunner().invoke(app, overridden(*words), catch_exceptions=False)
 

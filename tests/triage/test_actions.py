@@ -155,3 +155,8 @@ def test_an_interrupted_refit_leaves_the_earlier_fit_whole(scored, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         rule.fit(scores=100 * rows["p"] ** 0.2, labels=rows["toxic"])
     pd.testing.assert_frame_equal(rule.predict(scores=rows["p"], miss=0.1), before)
+
+
+def test_the_index_of_the_texts_is_kept_beside_a_list_of_scores(scored):
+    texts = pd.Series(["one", "two"], index=[7, 3])
+    assert fit(scored(600)).predict(texts, scores=[0.01, 0.5]).index.tolist() == [7, 3]

@@ -191,6 +191,46 @@ def test_a_budget_that_ties_cannot_fill_says_so(huq, scored):
     assert re.search("--review 0.1 sends only 0.0%.*tie.*--combine", done.stderr)
 
 
+def test_fit_says_if_the_budget_that_it_suggests_reviews_nothing(huq, scored):
+    rows = scored(1000)
+    rows.assign(p=(rows["toxic"] + (rows.index % 4 == 0)) % 2).to_csv("a.csv")
+    said = huq("fit", "a.csv", *SCORES).stdout
+    assert re.search("--review 0.2 sends only 0.0%.*tie.*--combine", said)
+
+
+@pytest.mark.parametrize("at_random", [False, True])
+def test_fit_calls_unlabelled_rows_left_out_only_if_they_are(huq, scored, at_random):
+    rows = scored(1000)
+    rows.assign(toxic=rows["toxic"].mask(rows.index < 5)).to_csv("a.csv")
+    said = huq("fit", "a.csv", *SCORES, *["--missing-at-random"] * at_random).stdout
+    assert ("Left out" in said) == at_random
+    assert f"to calibrate, out of the same {995 if at_random else '1,000'}" in said
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--miss 0.1 --class 1", "--miss could decide no row"),
+        ("--miss 0.1 --false-alarm 0.1 --class 0", "--false-alarm could decide no row"),
+        ("--false-alarm 5", "--false-alarm must lie between 0 and 1"),
+    ],
+)
+def test_a_promise_that_makes_no_sense_is_named(huq, rule, options, message):
+    done = huq("triage", "rule", "new.csv", *options.split(), "--out", "d.csv")
+    assert (done.exit_code, message in done.stderr) == (1, True)
+
+
+def test_spot_checks_that_are_too_few_say_so(huq, rule):
+    options = "--miss 0.1 --false-alarm 0.02 --spot-check 0.001 --out d.csv"
+    said = huq("triage", "rule", "new.csv", *options.split()).stdout
+    assert ("too few to expose" in said, "80% chance" in said) == (True, False)
+
+
+def test_a_saved_rule_for_scores_is_not_replaced_by_a_model_of_texts(huq, rule):
+    options = "--text comment --label label --model rule --out other"
+    assert "needs --score" in huq("fit", "rows.csv", *options.split()).stderr
+
+
 def test_force_shows_what_the_old_and_the_new_can_promise(huq, rule, scored):
     scored(150).to_csv("few.csv")
     said = huq("fit", "few.csv", *SCORES, "--force").stdout
@@ -339,7 +379,7 @@ def test_an_export_with_gaps_goes_through_both_commands(huq, scored):
     Path("a.json").write_text(json.dumps(rows))
     said = huq("fit", "a.json", "--score", "scores.tox", "--label", "toxic", "--out", "rule").stdout
     for text in (said, Path("rule/report.html").read_text("utf-8")):
-        assert "2 of 300 rows were left out" in text
+        assert "1 of 300 rows was left out: 1 with no score" in text
     left_out = json.loads(Path("rule/classifier.json").read_text())["rows_left_out"]
     assert (left_out["no_label"], left_out["no_score"]) == ([5], [7])
     done = huq(

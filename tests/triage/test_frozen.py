@@ -116,7 +116,7 @@ def test_scores_add_what_the_texts_lack(fit, frozen, comments, tmp_path):
     assert (found["action"] == "publish").mean() > (alone["action"] == "publish").mean() + 0.03
     flags = both.predict(["lovely"] * 2, scores=[-1, None], review=0)["flag"]
     assert flags.tolist() == ["odd score", "no score"]
-    with pytest.raises(ValueError, match="`scores='rating'`"):
+    with pytest.raises(ValueError, match=r"`scores=`.*rating"):
         both.predict(new["comment"])
 
 
@@ -151,6 +151,8 @@ def test_it_is_saved_and_calibrated_again_without_torch(frozen, comments, tmp_pa
     found = SelectiveClassifier.load(tmp_path / "b").predict(texts, miss=0.1)
     assert set(found["threshold"]) == {"certified"}
     assert_allclose(found["p_toxic"], frozen.predict(texts)["p_toxic"])
+    with pytest.raises(ValueError, match="`combine=` does not apply"):
+        SelectiveClassifier(tmp_path / "a", combine=True).fit(texts, comments["label"][600:])
 
 
 @pytest.mark.parametrize(

@@ -73,9 +73,9 @@ def test_a_class_learnt_from_texts_is_harmless_only_if_it_is_said_to_be(comments
     labels = comments["label"].mask(comments["comment"].str.contains("perhaps"), "Skip")
     model = SelectiveClassifier(encoder=encoder_folder, progress=False)
     model.fit(comments["comment"], labels)
-    for harmless in (None, "clean"):
+    for options in ({"miss": 0.1}, {"miss": 0.1, "harmless": "clean"}, {"risk": 0.1}, {}):
         with pytest.raises(ValueError, match=r"'Skip'\] mean.*`no_label=`"):
-            model.rule(miss=0.1, positive="toxic", harmless=harmless)
+            model.rule(positive="toxic", **options)
     assert model.rule(miss=0.1, positive="toxic", harmless=["clean", "skip"]).toxic == (2,)
 
 

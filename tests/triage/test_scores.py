@@ -223,7 +223,7 @@ def test_verdicts_as_scores_point_to_the_combined_route(huq):
         (lambda rows: fit(rows, scores=rows["p"][:9]), "scores has 9, labels has 500"),
         (lambda rows: fit(rows, scores=["high"] * 500), "columns of numbers"),
         (lambda rows: fit(rows).predict(scores=[0.5, 31]), "row 1 has the score 31"),
-        (lambda rows: fit(rows).predict(["a text"]), "`scores='p'`"),
+        (lambda rows: fit(rows).predict(["a text"]), "needs `scores=`"),
         (lambda rows: fit(rows, groups=None).rule(risk=0.2, each_group=True), "no groups"),
         (
             lambda rows: SelectiveClassifier("tiny").fit(None, rows["toxic"], scores=rows["p"]),

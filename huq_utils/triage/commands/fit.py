@@ -73,7 +73,8 @@ def fit_file(
         warnings.warn("Name the toxic class with --positive to get AUCs by identity.", stacklevel=2)
     unlabelled = np.isin(range(len(rows.numbers)), classifier.rows_["no_label"])
     skipped = rows.skipped_with(~unlabelled)
-    report = FitReport(classifier.fitted_, str(skipped or ""), out, cautions)
+    left_out = skipped if options["missing_at_random"] else rows.skipped
+    report = FitReport(classifier.fitted_, str(left_out or ""), out, cautions)
     with suppress(storage.SavedClassifierError):  # there is none, or it is being mended
         old, new = read_migrated(out), (classifier.calibration_, classifier.positive_)
         reach = describe_reach(saved_calibration(old), old.facts["positive"])

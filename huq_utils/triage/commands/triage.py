@@ -109,17 +109,16 @@ def _summary(work: Triage, counts: Counter[Any], out: Path) -> Iterator[str]:
     queue = counts["decision", "review"]
     flags = ", ".join(f"{n:,} {name}" for (of, name), n in counts.items() if of == "flag" and name)
     yield (
-        f"Wrote {work.n_rows:,} rows to {out}: {done} and {queue:,} for review "
-        f"({queue / work.n_rows:.1%})." + f" Flagged: {flags}." * bool(flags)
+        f"Wrote {work.n_rows:,} row{'s' * (work.n_rows != 1)} to {out}: {done} and {queue:,} for "
+        f"review ({queue / work.n_rows:.1%})." + f" Flagged: {flags}." * bool(flags)
     )
     if not work.spot_check:
         return
     said = f"{counts['weight', 'accept']:,} accepted rows are spot checks"
     if (promises := work.rule.promises) and counts["decision", "accept"]:
         rates = detectable_rates(promises, work.share, **work.sizes())
-        shown = [
-            f"no {WORDS[name][0]}" if math.isnan(rate) else f"a {WORDS[name][0]} of {rate:.1%}"
-            for name, rate in rates.items()
-        ]
-        said += f". They have an 80% chance of exposing {' or '.join(shown)}"
+        if shown := [f"a {WORDS[n][0]} of {r:.1%}" for n, r in rates.items() if not math.isnan(r)]:
+            said += f". They have an 80% chance of exposing {' or '.join(shown)}"
+        if hidden := [WORDS[name][0] for name, rate in rates.items() if math.isnan(rate)]:
+            said += f". They are too few to expose a broken promise on the {' or '.join(hidden)}"
     yield f"{said}. Label every row that has a weight, and then run huq check on the file."

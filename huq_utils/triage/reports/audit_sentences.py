@@ -1,5 +1,6 @@
 """An audit in plain sentences, which the terminal and the report share."""
 
+import shutil
 import textwrap
 from typing import Any
 
@@ -219,5 +220,5 @@ def _lined_up(table: pd.DataFrame) -> str:
 
 
 def _wrapped(*sentences: str, indent: str = "") -> str:
-    text = " ".join(sentences).strip()
-    return textwrap.fill(text, 100, subsequent_indent=indent, break_on_hyphens=False)
+    text, width = " ".join(sentences).strip(), min(shutil.get_terminal_size((100, 0)).columns, 100)
+    return textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False)

@@ -16,8 +16,16 @@ from huq_utils.triage.fitted import Fitted
 from huq_utils.triage.labels import NO_LABEL
 from huq_utils.triage.reports.audit import BUDGETS, Audit
 from huq_utils.triage.reports.audit_sentences import clear_gaps
+from huq_utils.triage.reports.messages import with_flags
 from huq_utils.triage.reports.page import render_report
-from huq_utils.triage.rule import CannotCertifyError, Observed, Rule, budget_rule, promised_rule
+from huq_utils.triage.rule import (
+    CannotCertifyError,
+    Observed,
+    Rule,
+    budget_rule,
+    describe_ties,
+    promised_rule,
+)
 from huq_utils.triage.sample import PARTS
 from huq_utils.uncertainty.registry import SCORES, hybrid_bases
 
@@ -46,7 +54,9 @@ def describe_reach(calibration: pd.DataFrame, positive: int | None) -> str:
     rules = {n: attempt(calibration, positive, "certified", **{name: n}) for n in LEVELS}
     found = {level: _decided(rule, calibration) for level, rule in rules.items()}
     if shares := ", ".join(f"{n:.0%} at {level}" for level, n in found.items() if n >= 0):
-        return f"with --{name}, it decides {shares}, and can promise no lower one of these."
+        refused = [level for level, n in found.items() if n < 0]
+        cannot = f", and cannot promise {max(refused)}" if refused else ""
+        return f"with --{name}, it decides {shares}{cannot}."
     return f"it can promise no --{name} up to {LEVELS[-1]}."
 
 
@@ -75,6 +85,8 @@ class FitReport:
         said = [rule.promise]
         if not rule.promises:
             said = [f"These rows prove no target up to {LEVELS[-1]:.0%}, so this is no promise."]
+            if ties := describe_ties(rule, self.fitted.calibration, _FALLBACK_REVIEW):
+                said.append(with_flags(ties))
         elif self._without_review is not None:
             said = [f"No review is needed. {rule.promise}"]
         if rule.kind == "cross-validated":
@@ -111,6 +123,8 @@ class FitReport:
             facts["Uncertainty"] += "; its word model did not clearly help here, and is not used"
         parts = {part: len(fitted.rows[part]) for part in PARTS if len(fitted.rows[part])}
         facts["Rows"] = ", ".join(f"{size:,} to {part}" for part, size in parts.items())
+        if sum(parts.values()) > (used := len(set().union(*map(fitted.rows.__getitem__, PARTS)))):
+            facts["Rows"] += f", out of the same {used:,}"
         if self.skipped:
             facts["Left out"] = self.skipped
         accuracy, usual = (held["label"] == held["prediction"]).mean(), held["label"].mode()[0]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _RENAMED = {"texts": "text", "scores": "score", "weights": "weight", "predicted_class": "class"}
+_RENAMED["train_only"] = "also"
 _ARGUMENT = re.compile(r"`([a-z_]+)=(?:True|'([^'`]*)'|([^`\s]*))`")
 
 

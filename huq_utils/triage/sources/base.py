@@ -97,8 +97,8 @@ class Source(ABC):
 
     def require_inputs(self, inputs: Inputs) -> None:
         if self.score_names and inputs.scores is None:
-            names = ",".join(self.score_names)
-            raise ValueError(f"this classifier was fitted on scores, and needs `scores={names!r}`")
+            names = ", ".join(self.score_names)
+            raise ValueError(f"this classifier needs `scores=`, since it was fitted on {names}")
         if self.reads_texts and inputs.texts is None:
             raise ValueError("this classifier reads texts, and needs `texts=`")
         if inputs.scores is not None and not self.score_names:
