@@ -74,6 +74,8 @@ class Sample:
         chances = as_weights(weights, size)
         extra = np.zeros(size, bool) if train_only is None else as_flags(train_only, "train_only")
         require_same_rows(groups=groups, weights=weights, train_only=train_only, labels=range(size))
+        if inputs.texts and not any(map(str.strip, inputs.texts)):
+            raise ValueError("`texts=` is empty in every row")
         keys = _copy_keys(inputs.scores) if inputs.texts is None else fingerprints(inputs.texts)
         rows = pd.DataFrame({"key": keys, "weight": chances, "train_only": extra})
         _require_enough(labels, np.arange(size) if inputs.texts is None else keys, ~extra, inputs)

@@ -145,3 +145,9 @@ def test_the_cut_off_follows_the_weights(scored):
     given = {"scores": rows["p"][drawn], "labels": rows["toxic"][drawn]}
     weighted = SelectiveClassifier().fit(**given, weights=1 / chances[drawn])
     assert SelectiveClassifier().fit(**given).cutoff_ < 0.015 < weighted.cutoff_ < 0.045
+
+
+def test_a_column_of_empty_texts_is_named(scored):
+    rows = scored(100)
+    with pytest.raises(ValueError, match="`texts=` is empty in every row"):
+        SelectiveClassifier().fit([None, " "] * 50, rows["toxic"], scores=rows["p"])
